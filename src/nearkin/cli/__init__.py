@@ -1,0 +1,1 @@
+"""The `nearkin` command: parses arguments and prints."""

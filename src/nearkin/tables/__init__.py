@@ -1,0 +1,1 @@
+"""Data frames and files: read, encode, model, explain, join, write."""
