@@ -7,6 +7,7 @@ from importlib import import_module
 import typer
 
 from nearkin.cli import commands
+from nearkin.cli.console import note
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for module in pkgutil.iter_modules(commands.__path__):
@@ -23,5 +24,5 @@ def main() -> None:
     try:
         app(prog_name="nearkin")
     except (ValueError, OSError, MemoryError) as error:
-        print(f"nearkin: {error}", file=sys.stderr)
+        note(f"nearkin: {error}")
         sys.exit(2)

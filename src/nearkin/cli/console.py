@@ -1,0 +1,84 @@
+"""What every command writes besides its result: notes, progress and the compiling notice."""
+
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_SECONDS_BEFORE_BAR = 0.7
+
+
+def printable(value: object) -> str:
+    r"""Spell out the control characters in a user's text, so that a terminal cannot obey them.
+
+    Examples
+    --------
+    >>> print(printable("red\x1b[31m"))
+    red\x1b[31m
+    """
+    return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], str(value))
+
+
+def note(message: object) -> None:
+    """Write a remark to standard error, out of the way of results."""
+    for line in str(message).split("\n"):
+        print(printable(line), file=sys.stderr)
+
+
+@contextmanager
+def working() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Say when kernels are being compiled, and show a bar on a terminal if the work runs long.
+
+    Yields
+    ------
+    callable
+        ``progress(stage, done, total)``, where `total` is None if it is not known.
+    """
+    from nearkin.engine.compile import on_compile
+
+    first_compilation = threading.Lock()
+
+    def announce() -> None:
+        if first_compilation.acquire(blocking=False):
+            note("Compiling search code for this machine; later runs reuse it.")
+
+    with on_compile(announce), _progress_bar() as progress:
+        yield progress
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
+    if not sys.stderr.isatty():
+        yield lambda stage, done, total: None
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    tasks = {"Reading": bar.add_task("Reading", total=None)}
+
+    def progress(stage: str, done: int, total: int | None) -> None:
+        if stage not in tasks:
+            bar.remove_task(tasks.popitem()[1])
+            tasks[stage] = bar.add_task(stage, total=total)
+        bar.update(tasks[stage], completed=done, total=total)
+
+    delay = threading.Timer(_SECONDS_BEFORE_BAR, bar.start)
+    delay.start()
+    try:
+        yield progress
+    finally:
+        delay.cancel()
+        delay.join()
+        if bar.live.is_started:
+            bar.stop()
