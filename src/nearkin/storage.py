@@ -15,7 +15,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,18 +98,19 @@ def validating(path: StrPath) -> Iterator[None]:
         raise ValueError(f"{path} is damaged: {cause}") from error
 
 
-def read_array(file: IO[bytes], size: int) -> NDArray[Any]:
-    """Read an NPY stream of `size` bytes, checking its header before allocating what it claims."""
+def read_array_header(
+    file: IO[bytes], size: int
+) -> tuple[tuple[int, ...], np.dtype[Any], Literal["C", "F"]]:
+    """Return the shape, type and order of an NPY stream, if its `size` bytes can hold that."""
     npy = np.lib.format
     short_header = npy.read_magic(file) == (1, 0)
     read_header = npy.read_array_header_1_0 if short_header else npy.read_array_header_2_0
-    shape, _, dtype = read_header(file)
+    shape, is_fortran, dtype = read_header(file)
     if dtype.hasobject:
         raise ValueError("it holds pickled Python objects, which are never loaded")
-    if math.prod(shape) * max(dtype.itemsize, 1) > size - file.tell():
+    if not 0 <= math.prod(shape) * max(dtype.itemsize, 1) <= size - file.tell():
         raise ValueError(f"it is too short for an array of shape {shape}")
-    file.seek(0)
-    return npy.read_array(file, allow_pickle=False)
+    return shape, dtype, "F" if is_fortran else "C"
 
 
 def check_output(path: StrPath, inputs: Iterable[object] = ()) -> None:
@@ -189,4 +190,6 @@ def _open_archive(file: IO[bytes]) -> zipfile.ZipFile:
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
     with archive.open(name) as member:
-        return _portable(name, read_array(member, archive.getinfo(name).file_size))
+        read_array_header(member, archive.getinfo(name).file_size)
+        member.seek(0)
+        return _portable(name, np.lib.format.read_array(member, allow_pickle=False))

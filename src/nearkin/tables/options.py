@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+_USUAL_ENCODINGS = (None, "utf-8", "utf-8-sig")
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,11 @@ class Layout:
     skipped: int = 0
     """The number of lines above the table."""
 
+    @property
+    def is_unusual(self) -> bool:
+        """Whether lines were skipped, a header was not found, or the text was not UTF-8."""
+        return bool(self.skipped) or not self.header or self.encoding not in _USUAL_ENCODINGS
+
     def describe(self) -> str:
         """Return the layout as a phrase for a report.
 
@@ -77,7 +83,7 @@ class Layout:
         facts = [
             form,
             self.sheet and f"sheet {self.sheet!r}",
-            self.encoding not in (None, "utf-8", "utf-8-sig") and f"{self.encoding} encoding",
+            self.encoding not in _USUAL_ENCODINGS and f"{self.encoding} encoding",
             self.decimal == "," and "decimal commas",
             self.skipped and f"from line {self.skipped + 1}",
             not self.header and "no header",

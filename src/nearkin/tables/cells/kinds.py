@@ -1,0 +1,180 @@
+"""Decides what kind of thing a column holds, and parses it as that."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from nearkin.tables.cells.dates import DATE, parse_dates
+from nearkin.tables.cells.missing import MISSING_CODES, MISSING_NUMBERS, MISSING_TEXT, without
+from nearkin.tables.cells.numbers import NUMBER, AmbiguousCell, as_text, parse_numbers
+from nearkin.tables.options import ReadOptions
+
+KINDS = ("number", "text", "code", "boolean", "date", "day-first date", "month-first date")
+
+_STRAY_SHARE = 0.05
+_MANY_NUMBERS = 20
+_FEW_WORDS = 3
+_SLIPS = ":;`"
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
+
+
+class Column(NamedTuple):
+    """A parsed column."""
+
+    values: pl.Series
+    kind: str
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class ColumnParser:
+    """Parses the columns of one table."""
+
+    options: ReadOptions
+    decimal: str | None
+    """The decimal mark seen in the file's first rows."""
+    locate: Callable[[int], str]
+
+    def parse(self, cells: pl.Series, kind: str | None) -> Column:
+        """Parse `cells` as `kind`, or as whichever kind suits them."""
+        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+            raise ValueError(f"column {cells.name!r} holds {cells.dtype}, not single values")
+        if cells.dtype != pl.String:
+            if typed := _already_typed(cells, kind):
+                return typed
+            kind, cells = kind or "text", _spelled_out(cells)
+        text = cells.str.strip_chars()
+        try:
+            return self._as_kind(text, kind) if kind else self._guess(text)
+        except AmbiguousCell as error:
+            raise self._error(text, error.row, str(error)) from None
+
+    def _as_kind(self, text: pl.Series, kind: str) -> Column:
+        if kind in ("text", "code"):
+            return self._as_text(text, kind)
+        text = without(text, [*MISSING_NUMBERS, *self.options.missing])
+        column = self._convert(text, kind)
+        if len(strays := _failures(text, column.values)):
+            raise self._error(text, strays[0], f"is not a {kind}{_how_to_excuse(strays)}")
+        return column
+
+    def _as_text(self, text: pl.Series, kind: str | None = None) -> Column:
+        text = without(text, [*MISSING_CODES, *self.options.missing])
+        if kind == "code" or (kind is None and are_codes(text)):
+            return Column(text, "code")
+        return Column(without(text, MISSING_TEXT - MISSING_CODES), "text")
+
+    def _convert(self, text: pl.Series, kind: str) -> Column:
+        if kind == "number":
+            return self._as_numbers(text)
+        if kind == "boolean":
+            flags = text.str.to_lowercase()
+            return Column(flags.replace_strict(_BOOLEANS, default=None).cast(pl.Boolean), kind)
+        known = kind.removesuffix("date").strip() or None
+        dates, order = parse_dates(text, self.options.dates or known)
+        return Column(dates, f"{order} date" if order else kind)
+
+    def _as_numbers(self, text: pl.Series) -> Column:
+        """Parse numbers, forgiving with a note a slip such as "7.3:", whose meaning is plain."""
+        fixed = self.options.decimal is not None
+        numbers = parse_numbers(text, self.decimal, fixed=fixed)
+        if numbers.count() < text.count():
+            mended = parse_numbers(text.str.strip_chars_end(_SLIPS), self.decimal, fixed=fixed)
+            if len(slips := _failures(mended, numbers)):
+                more = f", and {len(slips) - 1:,} more likewise" if len(slips) > 1 else ""
+                note = f"{self._cite(text, slips[0])} is read as {mended[slips[0]]}{more}."
+                return Column(mended, "number", note)
+        return Column(numbers, "number")
+
+    def _guess(self, text: pl.Series) -> Column:
+        present = without(text, [*MISSING_NUMBERS, *self.options.missing])
+        spread = present.drop_nulls().gather_every(present.count() // 500 + 1)
+        for kind, shape in (("number", NUMBER), ("date", DATE)):
+            if spread.str.contains(shape).sum() * 2 > len(spread):
+                return self._mostly(kind, text, present)
+        return self._as_text(text)
+
+    def _mostly(self, kind: str, text: pl.Series, present: pl.Series) -> Column:
+        """Settle a column in which most cells look like numbers, or most like dates."""
+        if kind == "number" and _are_identifiers(present):
+            return self._as_text(text, "text")
+        column = self._convert(present, kind)
+        if not len(others := _failures(present, column.values)):
+            return column
+        measured = column.values.n_unique() > _MANY_NUMBERS
+        if len(others) <= max(1, _STRAY_SHARE * present.count()) or (
+            measured and present.gather(others).n_unique() <= _FEW_WORDS
+        ):
+            advice = f"{_how_to_excuse(others)}, or give --text to read the column as text"
+            if others[0] == 0 and self.options.header is None and text.name.startswith("column_"):
+                advice += ", or --header if this row names the columns"
+            raise self._error(text, others[0], f"is not a {kind}, as most of the column is{advice}")
+        note = (
+            f"Column {text.name!r} is read as text: {len(others):,} of its cells are not {kind}s, "
+            f"such as {text[others[0]][:60]!r} ({self.locate(others[0])})."
+        )
+        return self._as_text(text)._replace(note=note)
+
+    def _cite(self, text: pl.Series, row: int) -> str:
+        return f"{self.locate(row)}, column {text.name!r}: {text[row][:60]!r}"
+
+    def _error(self, text: pl.Series, row: int, complaint: str) -> ValueError:
+        return ValueError(f"{self._cite(text, row)} {complaint}")
+
+
+def _how_to_excuse(strays: pl.Series) -> str:
+    more = f" (and {len(strays) - 1:,} more like it)" if len(strays) > 1 else ""
+    return f"{more}. Correct it, or name it with --missing if it stands for a gap"
+
+
+def _failures(text: pl.Series, values: pl.Series) -> pl.Series:
+    """Return the rows that hold something which did not parse."""
+    return (text.is_not_null() & values.is_null()).arg_true()
+
+
+def are_codes(text: pl.Series) -> bool:
+    """Say whether `text` holds pairs of capitals, and not only NA."""
+    pairs = r"^[A-Z]{2}$"
+    return (
+        text.head(100).str.contains(pairs).all()
+        and (text != "NA").any()
+        and (text.str.contains(pairs).sum() >= 0.95 * text.count())
+    )
+
+
+def _are_identifiers(text: pl.Series) -> bool:
+    """Say whether these are whole numbers that parsing would spoil: 02134, or twenty digits."""
+    if text.head(100).str.contains(r"[.,]").any() or text.str.contains(r"[.,]").any():
+        return False
+    if text.str.contains(r"^0[0-9]+$").any():
+        return True
+    long = text.filter(text.str.contains(r"^[0-9]{19,}$"))
+    return long.cast(pl.Int64, strict=False).has_nulls()
+
+
+def _already_typed(cells: pl.Series, kind: str | None) -> Column | None:
+    """Return a column whose own type suits `kind`, with that type made one of the usual ones."""
+    dtype = cells.dtype
+    if dtype == pl.Boolean and kind in (None, "boolean"):
+        return Column(cells, "boolean")
+    if (dtype.is_numeric() or dtype == pl.Boolean) and kind in (None, "number"):
+        if dtype.is_integer():
+            return Column(cells, "number")
+        floats = cells if dtype == pl.Float32 else cells.cast(pl.Float64)
+        return Column(floats.fill_nan(None), "number")
+    if dtype == pl.Duration and kind in (None, "number"):
+        return Column(cells.dt.total_microseconds() / 1e6, "number")
+    if dtype in (pl.Date, pl.Datetime) and (kind or "date").endswith("date"):
+        if isinstance(dtype, pl.Datetime):
+            moments = cells.dt.convert_time_zone("UTC") if dtype.time_zone else cells
+            cells = moments.dt.replace_time_zone(None).dt.cast_time_unit("us")
+        return Column(cells, kind or "date")
+    return None
+
+
+def _spelled_out(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float():
+        return as_text(cells.fill_nan(None))
+    return cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)

@@ -1,0 +1,197 @@
+"""Finds the table in the first rows of a file: its separator, its header and its columns."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from nearkin.tables.cells.dates import looks_like_date
+from nearkin.tables.cells.missing import MISSING_NUMBERS
+from nearkin.tables.cells.numbers import looks_like_number
+from nearkin.tables.columns import name_columns
+from nearkin.tables.formats.records import OpenQuote, Row, read_rows
+from nearkin.tables.formats.source import check_width
+from nearkin.tables.options import ReadOptions
+
+# Rarest in ordinary text first: if two split every line alike, the rarer is the separator.
+_SEPARATORS = "\t;|, "
+_MAX_TITLE_ROWS = 50
+_ROWS_TO_COMPARE = 40
+_YEARS = range(1800, 2200)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Where a table lies among rows of cells."""
+
+    header: Row | None
+    body: list[Row]
+    """The table's first rows."""
+    columns: dict[str, int]
+    """Each column's position in a row. Empty margins are not columns."""
+
+    @property
+    def first_line(self) -> int:
+        return (self.header or self.body[0]).line
+
+
+def sample_rows(lines: list[str], separator: str, first_line: int) -> list[Row]:
+    """Return the rows of `lines` that are not blank, up to any quote that does not close."""
+    rows: list[Row] = []
+    with suppress(OpenQuote):
+        rows.extend(row for row in read_rows(lines, separator, first_line) if row.filled)
+    return rows
+
+
+def guess_separator(lines: list[str]) -> str:
+    """Return the separator that splits `lines` most evenly, and into the most numbers."""
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    scores: dict[str, tuple[bool, bool, float, float]] = {}
+    for separator in _SEPARATORS:
+        if not any(separator in line for line in lines):
+            continue
+        rows = sample_rows(lines, separator, 1)
+        width = _usual_length(rows)
+        even = [row for row in rows if len(row.cells) == width]
+        if width < 2:
+            continue
+        cells = [cell for row in even[-10:] for cell in row.cells[:100]]
+        numbers = sum(map(_is_value, cells)) / len(cells)
+        share = len(even) / len(rows)
+        # Spaces also come between words, so they need better evidence than the others.
+        if separator == " " and not (
+            numbers > max(score[2] for score in scores.values())
+            if scores
+            else numbers or share == 1
+        ):
+            continue
+        scores[separator] = (share == 1, share >= 0.5, numbers, share)
+    return max(scores, key=scores.__getitem__, default=",")
+
+
+def survey(rows: list[Row], options: ReadOptions, name: str) -> Survey:
+    """Find the table in `rows`, which are the first that are not blank."""
+    if not rows:
+        raise ValueError(f"{name} is empty" + (" after the skipped lines" if options.skip else ""))
+    check_width(max(len(row.cells) for row in rows), name)
+    if options.skip is None:
+        rows = _without_titles(rows, options)
+    top, below = rows[0], rows[1:]
+    has_header = options.header
+    if has_header is None:
+        has_header = _is_header(top, below, options) is not False
+    # With no header a ragged first row must be the one reported, so the others set the width.
+    width = len(top.cells) if has_header else _usual_length(rows)
+    used = [
+        position
+        for position in range(width)
+        if any(position < len(row.cells) and row.cells[position].strip() for row in rows)
+    ]
+    if has_header:
+        names = name_columns([top.cells[position] for position in used])
+        return Survey(top, below, dict(zip(names, used, strict=True)))
+    # An empty cell in one or two rows is a gap. In more, at the end of each, it is a margin.
+    if used and len(rows) > 2:
+        width = used[-1] + 1
+    return Survey(None, rows, dict(zip(name_columns([""] * width), range(width), strict=True)))
+
+
+def _without_titles(rows: list[Row], options: ReadOptions) -> list[Row]:
+    """Drop the rows above the table, but none that could be its own header or data."""
+    rows = _without_comments(rows, options)
+    width = _usual_length(rows)
+    lower_half = rows[len(rows) // 2 :][-_ROWS_TO_COMPARE:]
+    span = max(len(row.filled) for row in lower_half)
+    for count, top in enumerate(rows[: min(_MAX_TITLE_ROWS, len(rows) - 1)]):
+        titles = rows[:count]
+        if titles and len(top.filled) * 2 > span and len(top.cells) >= min(width, span):
+            verdict = _is_header(top, rows[count + 1 :], options)
+            set_apart = top.line > titles[-1].line + 1
+            alone = all(len(title.filled) == 1 for title in titles)
+            slight = alone or all(len(title.filled) * 2 <= span for title in titles)
+            ragged = all(len(title.cells) != width for title in titles)
+            if verdict and (slight or ragged or set_apart):
+                return rows[count:]
+            if span > 1 and slight and (verdict is None or set_apart):
+                return rows[count:]
+            if alone and ragged and span > 2:
+                return rows[count:]
+        full = len(top.cells) == width and len(top.filled) >= span
+        if _is_value(top.filled[0]) or (full and not _stands_apart(rows, count)):
+            break
+    return rows
+
+
+def _stands_apart(rows: list[Row], position: int) -> bool:
+    """Say whether a blank line follows this row, in a file that is not double-spaced."""
+    gaps = [b.line - a.line for a, b in itertools.pairwise(rows[position : position + 3])]
+    return len(gaps) == 2 and gaps[0] > gaps[1]
+
+
+def _without_comments(rows: list[Row], options: ReadOptions) -> list[Row]:
+    """Drop the leading rows that start with #, unless the last of them names the columns."""
+    comments = list(itertools.takewhile(lambda row: row.filled[0].startswith("#"), rows))
+    rest = rows[len(comments) :]
+    if not comments or not rest or any(row.filled[0].startswith("#") for row in rest):
+        return rows
+    if _is_header(rest[0], rest[1:], options):
+        return rest
+    width = _usual_length(rest)
+    fitting = [row for row in comments if len(row.cells) == width and len(row.filled) > 1]
+    line, (first, *others) = comments[-1]
+    if first.strip() == "#" and len(others) == width:  # As numpy.savetxt writes a header.
+        return [Row(line, others), *rest]
+    if fitting and first.strip() == "#" and width > 1:
+        return [*fitting, *rest]
+    return [
+        *(Row(line, [cells[0].removeprefix("# "), *cells[1:]]) for line, cells in fitting),
+        *rest,
+    ]
+
+
+def _is_header(top: Row, below: Sequence[Row], options: ReadOptions) -> bool | None:
+    """Say whether `top` names the columns of the rows below, or None if nothing shows it."""
+    gaps = {*MISSING_NUMBERS, *options.missing}
+    names = [cell.strip() for cell in top.cells]
+    if not below:
+        return False if any(map(_is_value, names)) else None
+    columns = itertools.zip_longest(*(row.cells for row in below[:_ROWS_TO_COMPARE]), fillvalue="")
+    words = values = repeated = 0
+    for name, column in zip(names, columns, strict=False):
+        cells = [cell for cell in map(str.strip, column) if cell not in gaps]
+        if name in gaps or not cells:
+            continue
+        if sum(map(_is_value, cells[:5])) * 2 <= len(cells[:5]):
+            repeated += name in cells
+        elif _is_value(name):
+            values += 1
+        else:
+            words += 1
+    if words >= max(values, 1) or (_counts_up(names) and not _counts_up(below[0].cells)):
+        return True
+    return False if values or repeated * 2 >= len(names) else None
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    """Say whether the numbers among `cells` run like years, or like 0, 1, 2 from pandas."""
+    numbers = [cell.strip() for cell in cells if looks_like_number(cell.strip())]
+    if len(numbers) < 2 or not all(re.fullmatch(r"[0-9]{1,6}", cell) for cell in numbers):
+        return False
+    run = list(map(int, numbers))
+    if run[0] in _YEARS and run[-1] in _YEARS:
+        steps = {b - a for a, b in itertools.pairwise(run)}
+        return steps == {1} or (len(run) > 2 and steps in ({-1}, {5}, {10}))
+    return run == list(range(len(run))) and len(run) > 2
+
+
+def _is_value(cell: str) -> bool:
+    cell = cell.strip()
+    return looks_like_number(cell) or looks_like_date(cell)
+
+
+def _usual_length(rows: Sequence[Row]) -> int:
+    """Return the commonest number of cells; of two as common, the one further down."""
+    lengths = Counter(len(row.cells) for row in reversed(rows))
+    return max(lengths, key=lengths.__getitem__, default=0)

@@ -1,0 +1,205 @@
+"""Tables in delimited text."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from nearkin.tables.cells.numbers import guess_decimal
+from nearkin.tables.formats.records import Block, Row, Splitter
+from nearkin.tables.formats.source import Lines, Part, Source
+from nearkin.tables.formats.stream import Decoder, whole_lines
+from nearkin.tables.formats.survey import Survey, guess_separator, sample_rows, survey
+from nearkin.tables.frames import pick
+from nearkin.tables.options import Layout, ReadOptions
+
+_SAMPLE_BYTES = 64 << 10
+_MIN_SAMPLE_LINES = 12
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
+_WIDE = 32
+_BYTES = re.compile(r"(?: *(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])\n)+")
+_INTEGERS = re.compile(r"(?: *-?[0-9]+\n)+")
+_DECIMALS = re.compile(r"(?: *-?[0-9.]+(?:[eE][-+]?[0-9]+)?\n)+")
+
+Types = Mapping[str, type[pl.DataType]]
+
+
+def open_text(chunks: Iterable[bytes], options: ReadOptions, name: str) -> Source:
+    """Find the table in a stream of text."""
+    decoder = Decoder(name, options.encoding)
+    runs = whole_lines(decoder.recode(chunks), name)
+    skip = options.skip or 0
+    runs = _after_lines(runs, skip)
+    lines, runs = _peek(runs)
+    separator = options.separator or guess_separator(lines)
+    rows = sample_rows(lines, separator, skip + 1)
+    if not rows:  # Raises if the reason is an open quote.
+        list(Splitter(name, separator, 1, 1).blocks(["".join(lines).encode()], skip + 1))
+    found = survey(rows, options, name)
+    if separator == "," and options.decimal is None:
+        _refuse_split_decimals(found, name)
+
+    width = max(found.columns.values()) + 1
+    fields = max(width, len(found.body[-1].cells)) if found.body else width
+    splitter = Splitter(name, separator, fields, width)
+    start = _first_data_line(found)
+    blocks = splitter.blocks(_after_lines(runs, start - 1 - skip), start)
+    decimal = options.decimal or guess_decimal(cell for row in found.body for cell in row.cells)
+    types = {} if decimal == "," else _plain_types(found)
+    layout = Layout(
+        "text",
+        header=found.header is not None,
+        separator=separator,
+        decimal=decimal,
+        encoding=decoder.encoding or "utf-8",
+        skipped=found.first_line - 1,
+    )
+    parser = _Parser(splitter, found.columns, types)
+    return Source(layout, list(found.columns), parser.parts(blocks))
+
+
+@dataclass(frozen=True)
+class _Parser:
+    splitter: Splitter
+    columns: dict[str, int]
+    plain_types: Types
+    """The columns whose first cells are plain numbers, and the type that holds those."""
+
+    def parts(self, blocks: Iterator[Block]) -> Iterator[Part]:
+        first = next(blocks, Block(b"", np.empty(0, np.int64)))
+        for block in itertools.chain([first], blocks):
+            # Polars takes leading bytes such as "x^" for compression, so a spare line goes first.
+            part = _TextPart(self, b"\n" + block.data, block.lines)
+            self._check_margins(part)
+            yield part
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """A name for each field of a row. The margins' start with a space, as no column's does."""
+        names = {position: name for name, position in self.columns.items()}
+        return [names.get(at, f" {at + 1}") for at in range(self.splitter.fields)]
+
+    def _check_margins(self, part: "_TextPart") -> None:
+        for margin in part.cells([name for name in self.fields if name not in self.columns]):
+            if len(filled := (margin.str.strip_chars() != "").arg_true()):
+                raise ValueError(
+                    f"{self.splitter.name}, line {part.lines[filled[0]]}, column{margin.name}: "
+                    f"{margin[filled[0]][:60]!r} is in a column that has no name and is empty in "
+                    "the first rows. Name that column in a header"
+                )
+
+
+@dataclass(frozen=True)
+class _TextPart:
+    parser: _Parser
+    data: bytes
+    lines: Lines
+
+    def cells(self, columns: Sequence[str]) -> pl.DataFrame:
+        return self._parse(dict.fromkeys(columns, pl.String))
+
+    def plain_numbers(self, columns: Sequence[str]) -> pl.DataFrame:
+        known = self.parser.plain_types
+        types = {name: known[name] for name in columns if name in known}
+        if any(dtype is pl.Int64 for dtype in types.values()) and self._has_leading_zeros():
+            types = {name: dtype for name, dtype in types.items() if dtype is not pl.Int64}
+        frame = self._parse(types)
+        # Of the words that Polars takes for floats, only NaN needs another look.
+        nan = b"n" in self.data or b"N" in self.data
+        clean = [
+            column.name
+            for column in frame
+            if not column.null_count()
+            and not (nan and types[column.name] is pl.Float64 and column.is_nan().any())
+        ]
+        return frame if len(clean) == frame.width else pick(frame, clean)
+
+    def _parse(self, types: Types) -> pl.DataFrame:
+        """Parse some columns. A cell that does not fit its column's type becomes null."""
+        if not types or not len(self.lines):
+            return pl.DataFrame(schema=types)
+        fields = self.parser.fields
+        some = [at for at, name in enumerate(fields) if name in types]
+        return pl.read_csv(
+            self.data,
+            has_header=False,
+            skip_lines=1,
+            separator=self.parser.splitter.separator,
+            schema={name: types.get(name, pl.String) for name in fields},
+            columns=some if len(some) < len(fields) else None,
+            ignore_errors=True,
+        )
+
+    def _has_leading_zeros(self) -> bool:
+        """Say whether any cell might be a code such as 02134, which a number would spoil."""
+        text = np.frombuffer(self.data, np.uint8)
+        digit = text - np.uint8(ord("0")) < 10
+        inside = digit | (text == ord("."))
+        return bool(((text[1:-1] == ord("0")) & digit[2:] & ~inside[:-2]).any())
+
+
+def _after_lines(runs: Iterator[bytes], count: int) -> Iterator[bytes]:
+    for run in runs:
+        end = 0
+        for line in itertools.islice(_LINE.finditer(run), count):
+            count, end = count - 1, line.end()
+        if end < len(run):
+            yield run[end:]
+
+
+def _peek(runs: Iterator[bytes]) -> tuple[list[str], Iterator[bytes]]:
+    """Return the first lines, and all the runs again."""
+    seen, lines, size = [], [], 0
+    for run in runs:
+        seen.append(run)
+        for line in _LINE.finditer(run):
+            lines.append(line[0].decode())
+            size += len(line[0])
+            if size > _SAMPLE_BYTES and len(lines) >= _MIN_SAMPLE_LINES:
+                return lines, itertools.chain(seen, runs)
+    return lines, iter(seen)
+
+
+def _first_data_line(found: Survey) -> int:
+    if found.header is None:
+        return found.first_line
+    breaks = len(re.findall(r"\r\n?|\n", " ".join(found.header.cells)))
+    return found.header.line + breaks + 1
+
+
+def _column(rows: Sequence[Row], position: int) -> str:
+    return "".join(f"{row.cells[position]}\n" for row in rows if position < len(row.cells))
+
+
+def _plain_types(found: Survey) -> Types:
+    patterns = [(_BYTES, pl.UInt8), (_INTEGERS, pl.Int64), (_DECIMALS, pl.Float64)]
+    if len(found.columns) < _WIDE:  # Only in a wide table, such as images, do bytes save much.
+        del patterns[0]
+    types: dict[str, type[pl.DataType]] = {}
+    for name, position in found.columns.items():
+        cells = _column(found.body[:200], position)
+        if dtype := next((dtype for shape, dtype in patterns if shape.fullmatch(cells)), None):
+            types[name] = dtype
+    return types
+
+
+def _refuse_split_decimals(found: Survey, name: str) -> None:
+    """Refuse a table whose last numbers were cut in two at their decimal commas."""
+    if found.header is None or len(found.columns) < 2:
+        return
+    *_, (named, before), (_, last) = found.columns.items()
+    if found.header.cells[last].strip() or not found.header.cells[before].strip():
+        return
+    split = [row for row in found.body if last < len(row.cells) and row.cells[last].strip()]
+    if all(re.fullmatch(r"-?\d+,\d+", ",".join(row.cells[before : last + 1])) for row in split):
+        line, cells = split[0]
+        raise ValueError(
+            f"{name} looks damaged: column {last + 1} has no name, and seems to hold the decimals "
+            f"of {named!r}, split off at a decimal comma (line {line}: "
+            f"{cells[before]},{cells[last]}). Save it again with semicolons between the columns; "
+            "or, if these really are two columns, give --decimal ."
+        )

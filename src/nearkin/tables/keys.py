@@ -1,0 +1,131 @@
+"""The columns that a join compares: coordinates as points, and labels as codes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nearkin.tables.cells.kinds import are_codes
+from nearkin.tables.cells.missing import without
+from nearkin.tables.columns import find_column
+from nearkin.tables.read import Table, TableFile
+
+_EXACT_INTEGERS = 2**53
+_DEGREES = (("latitude", 90), ("longitude", 360))
+
+
+@dataclass(frozen=True)
+class Keys:
+    """One table's names for the columns of a join."""
+
+    coordinates: list[str]
+    same: list[str]
+    different: list[str]
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        labels = dict.fromkeys([*self.same, *self.different], "code")
+        return labels | dict.fromkeys(self.coordinates, "number")
+
+    def points(self, table: Table, metric: str) -> NDArray[np.float64]:
+        """Return the coordinates of each row, with NaN where one is missing."""
+
+        def refuse(wrong: pl.Series, problem: str) -> None:
+            if len(rows := wrong.arg_true()):
+                value = table.values[wrong.name][rows[0]]
+                raise ValueError(
+                    f"{table.locate(rows[0])}, column {wrong.name!r}: {value} {problem}"
+                )
+
+        columns = [table.values[name] for name in self.coordinates]
+        for column in columns:
+            if column.dtype.is_float():
+                refuse(column.is_infinite(), "is not a finite number")
+            else:
+                refuse(
+                    column.cast(pl.Int128).abs() > _EXACT_INTEGERS,
+                    "is too large to compare exactly: subtract an origin from the column",
+                )
+        columns = [column.cast(pl.Float64) for column in columns]
+        for column, (name, limit) in zip(columns, _DEGREES * (metric == "haversine"), strict=False):
+            refuse(column.abs() > limit, f"is not a {name}, in degrees from -{limit} to {limit}")
+        points = np.column_stack([column.to_numpy() for column in columns])
+        if metric == "cosine":
+            refuse(
+                pl.Series(columns[0].name, np.count_nonzero(points, axis=1) == 0),
+                "starts a row of zeros",
+            )
+        return points
+
+
+def pair_keys(
+    left: TableFile,
+    right: TableFile,
+    coordinates: Sequence[str],
+    same: Sequence[str],
+    different: str | None,
+) -> tuple[Keys, Keys]:
+    """Find the columns in both tables. Each is one name for both, or ``LEFT=RIGHT``."""
+    roles = (coordinates, same, [] if different is None else [different])
+    pairs = [[pair for text in role for pair in _pairs(text, left.columns)] for role in roles]
+    found = []
+    for side, file in enumerate([left, right]):
+        names = [
+            [find_column(file.columns, pair[side], file.name) for pair in role] for role in pairs
+        ]
+        if len(set(names[0])) < len(names[0]):
+            raise ValueError(f"a column of {file.name} is given twice as a coordinate: {names[0]}")
+        found.append(Keys(*names))
+    if len(found[0].different) > 1:
+        raise ValueError("--different takes one column")
+    return found[0], found[1]
+
+
+def _pairs(text: str, columns: Sequence[str]) -> list[tuple[str, str]]:
+    """Split ``a=x,b`` into pairs of names, unless it is itself the name of a column."""
+    text = str(text)
+    if text in columns:
+        return [(text, text)]
+    left, _, right = text.partition("=")
+    if left in columns and "," in left:
+        return [(left, right)]
+    parts = [part.partition("=") for part in text.split(",")]
+    return [(left.strip(), (right or left).strip()) for left, _, right in parts]
+
+
+class Labels:
+    """Numbers the labels of the right table, so that rows of either table can be compared."""
+
+    def __init__(self, right: pl.DataFrame, keys: Keys) -> None:
+        self._gaps: dict[str, list[list[str]]] = {}
+        self._known: dict[str, pl.DataFrame] = {}
+        for role, names in (("same", keys.same), ("different", keys.different)):
+            columns = [right[name].cast(pl.String) for name in names]
+            self._gaps[role] = [[] if are_codes(column) else ["NA"] for column in columns]
+            if names:
+                distinct = self._labels(right, names, role).drop_nulls().unique()
+                self._known[role] = distinct.with_row_index("code")
+
+    def codes(
+        self, table: pl.DataFrame, names: Sequence[str], role: Literal["same", "different"]
+    ) -> NDArray[np.int64]:
+        """Return each row's code. It is -1 for a missing label, and unused for an unknown one."""
+        if not names:
+            return np.zeros(len(table), np.int64)
+        labels, known = self._labels(table, names, role), self._known[role]
+        joined = labels.join(known, on=labels.columns, how="left", maintain_order="left")
+        missing = pl.any_horizontal(pl.col(labels.columns).is_null())
+        code = pl.when(missing).then(-1).otherwise(pl.col("code").cast(pl.Int64))
+        return joined.select(code.fill_null(len(known))).to_series().to_numpy()
+
+    def _labels(self, table: pl.DataFrame, names: Sequence[str], role: str) -> pl.DataFrame:
+        labels: dict[str, pl.Series] = {}
+        for name, gaps in zip(names, self._gaps[role], strict=True):
+            text = without(table[name].cast(pl.String), gaps)
+            if text.str.ends_with(".0").any():  # As pandas writes whole numbers beside a gap.
+                text = text.str.replace(r"^(-?[0-9]+)\.0$", "$1")
+            labels[str(len(labels))] = text
+        return pl.DataFrame(labels)

@@ -1,0 +1,233 @@
+"""Reads a table from a file as people save it, whole or in batches.
+
+:mod:`~nearkin.tables.formats` finds the rows, and :mod:`~nearkin.tables.cells` parses them.
+"""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from nearkin.limits import require_memory
+from nearkin.tables.cells.kinds import KINDS, Column, ColumnParser
+from nearkin.tables.columns import find_column
+from nearkin.tables.formats.opening import is_file, open_file
+from nearkin.tables.formats.source import CELL_BYTES, Part, Source
+from nearkin.tables.formats.typed import open_frame
+from nearkin.tables.frames import pick
+from nearkin.tables.options import Layout, ReadOptions
+
+__all__ = ["Layout", "ReadOptions", "Table", "TableFile", "open_table", "read_table"]
+
+
+def read_table(
+    source: str | os.PathLike[str] | IO[bytes],
+    *,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    skip: int | None = None,
+    sheet: str | int | None = None,
+    dates: str | None = None,
+    missing: Sequence[str] = (),
+    text: Sequence[str] = (),
+) -> pl.DataFrame:
+    r"""Read delimited text (plain or gzipped), XLSX, Parquet or NPY into a Polars frame.
+
+    Every option is guessed unless it is given.
+
+    Parameters
+    ----------
+    source : path or binary file
+        The file, or ``"-"`` for standard input. Its contents decide its format, not its name.
+    separator : str, optional
+        The character between cells. A space stands for any run of spaces and tabs.
+    header : bool, optional
+        Whether the first row names the columns. If not, they are ``column_1``, ``column_2``...
+    decimal : {".", ","}, optional
+        The decimal mark.
+    encoding : str, optional
+        The text's encoding, such as ``"cp1252"``.
+    skip : int, optional
+        The number of lines above the table.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position counted from 1.
+    dates : {"day-first", "month-first"}, optional
+        How to read a date such as 01/02/2024.
+    missing : sequence of str
+        Words that stand for a missing cell, besides the usual ones such as ``?`` and ``NA``.
+    text : sequence of str
+        Columns to keep as text.
+
+    Returns
+    -------
+    polars.DataFrame
+        Numbers, dates and text, with null for a missing cell.
+
+    Raises
+    ------
+    ValueError
+        For a ragged row, a stray word among numbers, or a cell that can be read in two ways.
+        The message names the line and the column.
+
+    Examples
+    --------
+    >>> import io
+    >>> read_table(io.BytesIO(b"Prices\n\ncountry;price\nNA;1,5\nZA;?\n")).rows()
+    [('NA', 1.5), ('ZA', None)]
+    """
+    options = ReadOptions(separator, header, decimal, encoding, skip, sheet, dates, missing, text)
+    with open_table(source, options) as file:
+        table = file.read()
+    for note in table.notes:
+        warnings.warn(note, stacklevel=2)
+    if file.layout.format != "text":
+        return table.values
+    # Bytes save memory inside nearkin, but in a user's arithmetic they would wrap round.
+    narrow = [name for name, dtype in table.values.schema.items() if dtype == pl.UInt8]
+    require_memory(8 * len(narrow) * len(table), f"reading {file.name}")
+    return table.values.cast({pl.UInt8: pl.Int64})
+
+
+@contextmanager
+def open_table(
+    source: Any, options: ReadOptions | None = None, *, name: str = "the table"
+) -> Iterator["TableFile"]:
+    r"""Open a file as :func:`read_table` does, or wrap a data frame, to be read once.
+
+    Messages call a file by its own name, and a frame by `name`.
+
+    Examples
+    --------
+    >>> import io
+    >>> with open_table(io.BytesIO(b"007 1.50\n008 ?\n")) as file:
+    ...     print(file.layout.describe())
+    ...     for batch in file.batches({"column_1": "number"}):
+    ...         print(batch.cells.rows(), batch.values.rows())
+    space-separated text, no header
+    [('007', '1.50'), ('008', '?')] [(7, 1.5), (8, None)]
+    """
+    options = options or ReadOptions()
+    with ExitStack() as closing:
+        if is_file(source):
+            yield TableFile(*open_file(source, options, closing), options)
+        else:
+            yield TableFile(name, open_frame(source, name), options)
+
+
+class TableFile:
+    """A table that has been found, but not yet read.
+
+    Both ways of reading it take `columns`, the ones to parse (all by default), and `kinds`, which
+    fixes the kind of any column that should not be guessed.
+    """
+
+    def __init__(self, name: str, source: Source, options: ReadOptions) -> None:
+        self.name = name
+        self.layout = source.layout
+        self.columns = source.columns
+        self.options = options
+        self._parts = source.parts
+
+    def read(
+        self, kinds: Mapping[str, str] | None = None, columns: Sequence[str] | None = None
+    ) -> "Table":
+        """Read every row."""
+        parts, rows = [], 0
+        for part in self._parts:
+            parts.append(part)
+            rows += len(part.lines)
+            require_memory(rows * (len(self.columns) + CELL_BYTES), f"reading {self.name}")
+        return Table(self, parts, self._fixed(kinds), columns)
+
+    def batches(
+        self, kinds: Mapping[str, str] | None = None, columns: Sequence[str] | None = None
+    ) -> Iterator["Table"]:
+        """Read a few megabytes at a time. A column keeps the kind of its first values."""
+        fixed = self._fixed(kinds)
+        for part in self._parts:
+            table = Table(self, [part], fixed, columns)
+            fixed |= {col.name: table.kinds[col.name] for col in table.values if col.count()}
+            yield table
+
+    def _fixed(self, kinds: Mapping[str, str] | None) -> dict[str, str]:
+        if unknown := set((kinds or {}).values()) - set(KINDS):
+            raise ValueError(f"there is no kind of column called {unknown.pop()!r}")
+        as_text = [find_column(self.columns, name, self.name) for name in self.options.text]
+        return {**dict.fromkeys(as_text, "text"), **(kinds or {})}
+
+
+class Table:
+    """Rows that have been read.
+
+    Attributes
+    ----------
+    values : polars.DataFrame
+        The parsed columns, with null for a missing cell. Integers may be as narrow as bytes.
+    kinds : dict
+        Each parsed column's kind, with which other rows can be read in the same way.
+    notes : list of str
+        Guesses that the user should hear of.
+    """
+
+    def __init__(
+        self,
+        file: TableFile,
+        parts: Sequence[Part],
+        kinds: Mapping[str, str],
+        columns: Sequence[str] | None,
+    ) -> None:
+        self._file = file
+        self._parts = parts
+        self._lines = np.concatenate([part.lines for part in parts])
+        wanted = file.columns if columns is None else list(dict.fromkeys(columns))
+        parsed = self._plain_numbers([c for c in wanted if kinds.get(c, "number") == "number"])
+        parser = ColumnParser(file.options, file.layout.decimal, self.locate)
+        for cells in self._cells([name for name in wanted if name not in parsed]):
+            parsed[cells.name] = parser.parse(cells, kinds.get(cells.name))
+        self.values = pl.DataFrame({name: parsed[name].values for name in wanted})
+        self.kinds = {name: parsed[name].kind for name in wanted}
+        self.notes = [note for name in wanted if (note := parsed[name].note)]
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """Every column, exactly as it was typed."""
+        return self._cells(self._file.columns)
+
+    def locate(self, row: int) -> str:
+        """Say where `row`, counted from 0 among these rows, is in the file."""
+        unit = "line" if self._file.layout.format == "text" else "row"
+        return f"{self._file.name}, {unit} {self._lines[row]}"
+
+    def _cells(self, columns: Sequence[str]) -> pl.DataFrame:
+        if not columns:
+            return pl.DataFrame()
+        if self._file.layout.format == "text":
+            require_memory(2 * CELL_BYTES * len(columns) * len(self), f"reading {self._file.name}")
+        return pl.concat([part.cells(columns) for part in self._parts])
+
+    def _plain_numbers(self, columns: Sequence[str]) -> dict[str, Column]:
+        """Parse the columns that hold nothing but plain numbers, without making text of them."""
+        if any(map(_could_be_plain, self._file.options.missing)):
+            return {}
+        frames = []
+        for part in self._parts:
+            frames.append(part.plain_numbers(columns))
+            columns = frames[-1].columns
+            if not columns:
+                return {}
+        whole = pl.concat([pick(frame, columns) for frame in frames])
+        return {column.name: Column(column, "number") for column in whole}
+
+
+def _could_be_plain(word: str) -> bool:
+    return pl.Series([word]).cast(pl.Float64, strict=False).count() > 0
