@@ -31,7 +31,7 @@ def measure(row: Row, bench: Bench) -> Record:
         verdict = "wrong" if isinstance(error, AssertionError) else "failed"
         record |= {"verdict": verdict, "reason": " ".join(str(error).split())[:100]}
     else:
-        verdict = "met" if result.ratio >= row.target else "lost"
+        verdict = "right" if row.target is None else "met" if result.ratio >= row.target else "lost"
         record |= asdict(result) | {"ratio": result.ratio, "verdict": verdict}
     return record | {"seconds_to_measure": time.perf_counter() - start}
 

@@ -65,10 +65,11 @@ class Result:
 class Row:
     """One line of the table, named ``topic/what``. It is met when the ratio reaches ``target``.
 
-    ``peer`` is false where nearkin is held against a limit or against itself.
+    A row with no target only has to give the right answer. ``peer`` is false where nearkin is held
+    against a limit or against itself.
     """
 
     name: str
-    target: float
+    target: float | None
     measure: Callable[[Bench], Result]
     peer: bool = True

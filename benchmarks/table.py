@@ -19,7 +19,7 @@ def amount(value: float | None, unit: str) -> str:
 
 def cells(record: Record) -> tuple[str, ...]:
     """Return the text under each of ``HEADINGS``. A ``~`` marks a time scaled up from a slice."""
-    target = f"{record['target']:.3g}x"
+    target = "-" if record["target"] is None else f"{record['target']:.3g}x"
     if "ratio" not in record:
         return record["name"], "-", "-", "-", target, record["verdict"], "-", record["reason"]
     ratio = record["ratio"]

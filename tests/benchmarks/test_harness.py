@@ -1,9 +1,15 @@
+import json
+
+import numpy as np
 import pytest
 from numpy.testing import assert_equal
 
 from benchmarks import race as racing
+from benchmarks import report
 from benchmarks.__main__ import measure
+from benchmarks.machine import describe
 from benchmarks.memory import run_python
+from benchmarks.problem import Problem
 from benchmarks.race import Sliced, need, race
 from benchmarks.results import Bench, Result, Row
 from benchmarks.table import HEADINGS, cells
@@ -48,3 +54,35 @@ def test_row_names_are_distinct_and_name_a_topic():
     names = [row.name for row in all_rows()]
     assert len(set(names)) == len(names)
     assert [name for name in names if "/" not in name] == []
+
+
+def test_the_report_replaces_only_what_is_between_the_markers(bench, tmp_path):
+    page = tmp_path / "performance.md"
+    page.write_text(f"before\n{report.START}\nstale\n{report.END}\nafter\n")
+    files = [tmp_path / "first.json", tmp_path / "second.json"]
+    for file, theirs in zip(files, (3, 1.5), strict=True):
+        row = Row("topic/row", 2, lambda bench, theirs=theirs: Result(1, theirs, "peer"))
+        file.write_text(json.dumps({"machine": describe(), "rows": [measure(row, bench)]}))
+    report.main([*map(str, files), "--page", str(page)])
+    text = page.read_text("utf-8")
+    assert text.startswith("before\n")
+    assert text.endswith("\nafter\n")
+    assert "stale" not in text
+    assert "| row | 1.00 s | 1.50 s | 1.50x | 2x | **lost** |" in text
+    assert (tmp_path / "images/performance.png").stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("distances", "indices", "complaint"),
+    [
+        ([0.0, 1.5], [0, 1], "wrong distances"),
+        ([0.0, 0.0], [0, 0], "repeated"),
+        ([0.0, 3.0], [0, 2], "nearer"),
+    ],
+)
+def test_the_check_of_a_search_catches_wrong_answers(distances, indices, complaint):
+    problem = Problem(np.array([[0.0], [1.0], [3.0]]), np.array([[0.0]]), k=2)
+    rows, right = np.array([0]), np.array([[0, 1]])
+    problem.check(np.array([[0.0, 1.0]]), right, rows, right)
+    with pytest.raises(AssertionError, match=complaint):
+        problem.check(np.array([distances]), np.array([indices]), rows, right)
