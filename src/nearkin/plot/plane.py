@@ -55,7 +55,9 @@ def partition(tree: KDTree, *, ax: Axes | None = None) -> Axes:
     return Plane(tree, None, ax).ax
 
 
-def search(found: Search, *, step: int | None = None, ax: Axes | None = None) -> Axes:
+def search(
+    found: Search, *, step: int | None = None, legend: bool = True, ax: Axes | None = None
+) -> Axes:
     """Draw a search: the query, the points measured, the cells pruned and the metric's ball.
 
     Parameters
@@ -64,6 +66,7 @@ def search(found: Search, *, step: int | None = None, ax: Axes | None = None) ->
         A search in two dimensions. In a large tree, the picture zooms in on the query.
     step : int, optional
         Show the moment after this many steps, rather than the end.
+    legend : bool
     ax : Axes, optional
 
     Examples
@@ -77,7 +80,8 @@ def search(found: Search, *, step: int | None = None, ax: Axes | None = None) ->
     moment = moment_after(found, step)
     plane = Plane(found.tree, found, ax)
     plane.show(moment)
-    add_legend(plane.ax, *key(), loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=3)
+    if legend:
+        add_legend(plane.ax, *key(), loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=3)
     return plane.ax
 
 

@@ -105,7 +105,7 @@ def confusion_matrix(
     >>> [text.get_text() for text in ax.texts]
     ['8', '2', '5']
     """
-    matrix, classes = np.asarray(counts), len(labels)
+    matrix, labels, classes = np.asarray(counts), list(labels), len(labels)
     if not classes or matrix.shape != (classes, classes):
         raise ValueError(f"counts has shape {matrix.shape}, but there are {classes} labels")
     ax = axes_or_new(ax)
@@ -120,11 +120,10 @@ def confusion_matrix(
     bar.ax.yaxis.set_major_formatter("{x:.0%}")
     name_axes(ax, "predicted", "true")
 
-    names = [brief(label) for label in labels]
-    widest = max(text_width(name, TICK_SIZE) for name in names[:: ceil(classes / 100)])
-    cell = max(min(size_in_points(ax)) - 0.6 * widest, 40) / classes  # the names need room too
+    widest = max(text_width(brief(name), TICK_SIZE) for name in labels[:: ceil(classes / 50)])
+    cell = max(min(size_in_points(ax)) - widest, 40) / classes  # the names need room too
     every = ceil(1.1 * TICK_SIZE / cell)
-    ticks, names = range(0, classes, every), names[::every]
+    ticks, names = range(0, classes, every), [brief(name) for name in labels[::every]]
     style = verbatim(*names)
     style["fontsize"] = TICK_SIZE
     ax.set_yticks(ticks, names, **style)
@@ -173,5 +172,5 @@ def predicted_against_true(
     ax.plot(span, span, color=INK, ls="--", lw=1)
     ax.set(xlim=span, ylim=span, aspect="equal")
     ax.locator_params(nbins=5)
-    name_axes(ax, f"true {brief(name, 26)}", f"predicted {brief(name, 26)}")
+    name_axes(ax, f"true {brief(name, 24)}", f"predicted {brief(name, 24)}")
     return ax

@@ -20,8 +20,9 @@ def panels(count: int = 1) -> tuple[Figure, list[Axes]]:
     >>> figure.axes == [left, right]
     True
     """
-    figure = Figure(figsize=(5.8 * count, 4.8), layout="compressed")
-    return figure, list(figure.subplots(1, count, squeeze=False)[0])
+    size = (5.8 * count, 4.8) if count <= 2 else (3.8 * count, 3.7)
+    figure = Figure(figsize=size, layout="compressed")
+    return figure, list(figure.subplots(1, count, squeeze=False, gridspec_kw={"wspace": 0.06})[0])
 
 
 def axes_or_new(ax: Axes | None) -> Axes:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
-from unicodedata import east_asian_width
 
 from matplotlib import font_manager, rcParams
 from matplotlib.artist import Artist
@@ -12,15 +11,17 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import text_to_path
 
 
-def brief(value: object, width: int = 22) -> str:
-    """Return a value as one line of at most `width` Latin letters' room, cut in the middle."""
-    text = "".join(char if char.isprintable() else " " for char in str(value))
-    if any(east_asian_width(char) in "WF" for char in text):
-        width = width * 3 // 5
-    if len(text) <= width:
-        return text
-    tail = (width - 1) // 2
-    return f"{text[: width - 1 - tail]}…{text[len(text) - tail :]}"
+def brief(value: object, letters: int = 22) -> str:
+    """Return a value as one line with the room of so many average letters, cut in the middle."""
+    whole = "".join(char if char.isprintable() else " " for char in str(value))
+    if len(whole) <= letters // 2:
+        return whole
+    for kept in range(min(len(whole), letters), 1, -1):
+        head, tail = whole[: kept // 2], whole[len(whole) - (kept - 1) // 2 :]
+        text = whole if kept == len(whole) else f"{head}…{tail}"
+        if text_width(text, 10) <= 7 * letters:
+            return text
+    return "…"
 
 
 def verbatim(*texts: str) -> dict[str, Any]:
@@ -33,7 +34,7 @@ def text_width(text: str, size: float) -> float:
     font = font_manager.FontProperties(family=_families(text), size=size)
     lines = filter(None, text.split("\n"))
     widths = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines)
-    return max(widths, default=0.0)
+    return 1.12 * max(widths, default=0.0)  # fitting glyphs to pixels can widen them
 
 
 def wrap(text: str, size: float, width: float) -> list[str]:
@@ -49,7 +50,7 @@ def wrap(text: str, size: float, width: float) -> list[str]:
 
 def name_axes(ax: Axes, x: object, y: object) -> None:
     """Label both axes."""
-    x, y = brief(x, 36), brief(y, 36)
+    x, y = brief(x, 34), brief(y, 34)
     ax.set_xlabel(x, **verbatim(x))
     ax.set_ylabel(y, **verbatim(y))
 

@@ -108,8 +108,8 @@ def looks_typed(text: str) -> bool:
     """Tell an attempt at typing points from the name of a file."""
     text = text.translate(_PUNCTUATION).strip()
     starts_as_points = text.startswith(("(", "{")) or _NUMBER.match(text)
-    has_suffix = re.search(r"\.[A-Za-z]{2}\w*\Z", text)
-    return not text or (bool(starts_as_points) and not has_suffix)
+    is_path = re.search(r"[./\\][A-Za-z]{2}", text)  # a suffix, or a name inside a folder
+    return not text or (bool(starts_as_points) and not is_path)
 
 
 def random_points(count: int, dimensions: int, seed: int) -> list[Point]:
@@ -156,7 +156,7 @@ def _pieces(text: str) -> list[str]:
             text = text[1:-1]
         parts = _BRACKETED.split(text)
         for between in parts[::2]:
-            if stray := re.sub(r"[\s,;]", "", between):
+            if stray := " ".join(between.split()).strip(" ,;"):
                 raise ValueError(f"{_quoted(stray)} is not inside a pair of brackets: {_ADVICE}")
         return parts[1::2]
     if ";" in text or "\n" in text:
