@@ -1,0 +1,168 @@
+"""The training points, and the search for everyone who has a say in a prediction."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nearkin.engine.groups import Groups, group_rows
+from nearkin.index import Index
+from nearkin.learn.arrays import Floats, Integers, offsets_of
+from nearkin.learn.neighbours import Neighbours
+from nearkin.limits import require_memory
+
+TIES = ("first", "share")
+BATCH_ENTRIES = 2**20  # neighbours held at once
+
+Arrays: TypeAlias = tuple[NDArray[Any], ...]
+Batch: TypeAlias = tuple[Integers, Neighbours]
+
+
+class Searcher(Protocol):
+    """The part of ``Index`` that a pool needs."""
+
+    def __len__(self) -> int: ...
+
+    def query(self, queries: Any, k: int) -> tuple[Floats, Integers]: ...
+
+
+class Pool:
+    """Training points, searchable under a rule for ties.
+
+    Parameters
+    ----------
+    points
+        One training point in each row. Kept, not copied, for leave-one-out.
+    ties
+        ``"first"`` takes exactly k rows. ``"share"`` takes every row tied with the k-th as well,
+        and holds identical rows as one group, so that duplicates cost nothing.
+    **options
+        Passed to :class:`nearkin.Index`.
+
+    Examples
+    --------
+    >>> pool = Pool([[0.0], [2.0], [2.0], [5.0]], ties="share")
+    >>> *_, (positions, neighbours) = pool.neighbours([[1.0]], k=1)
+    >>> neighbours.distances, neighbours.sizes
+    (array([1., 1.]), array([1, 2]))
+    """
+
+    def __init__(self, points: ArrayLike, ties: str = "share", **options: Any) -> None:
+        points = np.asarray(points)
+        groups = group_rows(points) if ties == "share" and points.ndim == 2 else None
+        if groups is not None and len(groups.first) == len(points):
+            groups = None
+        try:
+            index = Index(points if groups is None else points[groups.first], **options)
+        except ValueError:
+            Index(points, **options)  # so that the error names the row as the caller counts it
+            raise
+        self._hold(index, points, ties, groups)
+
+    @classmethod
+    def over(
+        cls, searcher: Searcher, points: Any, ties: str, groups: Groups | None = None
+    ) -> "Pool":
+        """Make a pool from a search of the points, or of the first point in each group."""
+        pool = cls.__new__(cls)
+        pool._hold(searcher, points, ties, groups)
+        return pool
+
+    def _hold(self, searcher: Searcher, points: Any, ties: str, groups: Groups | None) -> None:
+        if ties not in TIES:
+            raise ValueError(f"ties must be 'first' or 'share', not {ties!r}")
+        self.searcher, self.points, self.groups = searcher, points, groups
+        self.shared = ties == "share"
+        self._group_sizes = None if groups is None else np.diff(groups.offsets)
+
+    def __len__(self) -> int:
+        return len(self.searcher if self.groups is None else self.groups.of_row)
+
+    def neighbours(
+        self, queries: Any, k: int, *, rows: ArrayLike | None = None, cost: int = 1
+    ) -> Iterator[Batch]:
+        """Yield, in batches of bounded size, some queries' positions and their neighbours.
+
+        With ``queries=None`` the queries are the training points (all, or those in ``rows``),
+        each left out of its own neighbours. ``cost`` is how many entries the caller will make of
+        each one. Under ``"share"`` the batches are not in order.
+        """
+        left_out = None
+        if queries is None:
+            left_out = np.arange(len(self)) if rows is None else np.arange(len(self))[rows]
+        elif not hasattr(queries, "tocsr"):
+            queries = np.atleast_2d(queries)
+        available = len(self) - (left_out is not None)
+        if not isinstance(k, int | np.integer) or not 1 <= k <= available:
+            raise ValueError(f"k must be a whole number from 1 to {available}, not {k!r}")
+
+        # One entry more than is needed shows whether a tie runs on; if so, look further.
+        width = int(k) + self.shared + (left_out is not None)
+        waiting = np.arange(queries.shape[0] if left_out is None else len(left_out))
+        everyone = len(waiting)
+        while True:
+            width = min(width, len(self.searcher))
+            size = max(1, BATCH_ENTRIES // (width * cost))
+            unfinished = []
+            for start in range(0, max(len(waiting), 1), size):
+                batch = waiting[start : start + size]
+                own = None if left_out is None else left_out[batch]
+                source, chosen = (queries, batch) if own is None else (self.points, own)
+                whole = own is None and len(batch) == everyone
+                found = self.searcher.query(source if whole else source[chosen], width)
+                finished, neighbours = self._cut(*found, k, own)
+                unfinished.append(batch[~finished])
+                yield batch[finished], neighbours
+            waiting = np.concatenate(unfinished)
+            if not len(waiting):
+                return
+            width *= 4
+
+    def _cut(
+        self, distances: Floats, indices: Integers, k: int, left_out: Integers | None
+    ) -> tuple[NDArray[np.bool_], Neighbours]:
+        """Keep each query's entries up to its k-th row; tell which queries have them all."""
+        sizes = np.ones_like(indices) if self._group_sizes is None else self._group_sizes[indices]
+        if left_out is not None:
+            own = left_out if self.groups is None else self.groups.of_row[left_out]
+            sizes -= indices == own[:, None]
+        rows_so_far = sizes.cumsum(axis=1)
+        finished = np.ones(len(indices), bool)
+        if self.shared:
+            reach = distances[np.arange(len(indices)), (rows_so_far < k).sum(axis=1)]
+            keep = distances <= reach[:, None]
+            if indices.shape[1] < len(self.searcher):
+                finished = ~keep[:, -1]
+            keep &= finished[:, None]
+        else:
+            keep = rows_so_far <= k
+        keep &= sizes > 0
+        return finished, Neighbours(
+            distances[keep],
+            indices[keep],
+            offsets_of(keep.sum(axis=1)[finished]),
+            sizes[keep],
+            self.shared,
+            None if left_out is None else left_out[finished],
+        )
+
+    def gather(
+        self,
+        queries: Any,
+        k: int,
+        answer: Callable[[Neighbours], Arrays],
+        *,
+        rows: ArrayLike | None = None,
+        cost: int = 1,
+    ) -> Arrays:
+        """Call ``answer`` on each batch of neighbours, and join its arrays in query order."""
+        positions, answers = [], []
+        for batch, neighbours in self.neighbours(queries, k, rows=rows, cost=cost):
+            positions.append(batch)
+            answers.append(answer(neighbours))
+        if len(answers) == 1:
+            return answers[0]
+        require_memory(sum(part.nbytes for parts in answers for part in parts), "the predictions")
+        order = np.argsort(np.concatenate(positions), kind="stable")
+        return tuple(np.concatenate(parts)[order] for parts in zip(*answers, strict=True))
