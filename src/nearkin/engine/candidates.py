@@ -1,0 +1,79 @@
+"""A list of candidates: points that passed the screen and have not been measured yet.
+
+It is two int32 arrays: the positions, and the ordinals of their screen values, called keys. Nothing
+is kept sorted, so the cost for each candidate does not grow with k.
+"""
+
+import numpy as np
+
+from nearkin.engine.arrays import Array
+from nearkin.engine.compile import inline
+from nearkin.engine.simd.arithmetic import (
+    lane_max,
+    lane_min,
+    maximum,
+    minimum,
+    ordinal,
+    where,
+)
+from nearkin.engine.simd.lanes import bits, count_bits, lanes_of, permute, set_bits, splat
+from nearkin.engine.simd.memory import load, local, store
+from nearkin.engine.simd.primitive import Lanes
+
+BLOCK = 32
+"""The most candidates added at once, and the padding that a list needs after its end."""
+_PADDING = 2**31 - 1
+
+
+@inline
+def append(keys: Array, positions: Array, end: int, values: Lanes, hits: int, first: int) -> int:
+    """Add the lanes of `values` that `hits` marks; lane 0 is at `first`. Returns the new end."""
+    offered = local(np.int32, BLOCK)
+    store(offered, 0, ordinal(values))
+    for lane in range(0, lanes_of(values), 8):
+        chosen = set_bits(hits >> lane)
+        store(keys, end, permute(load(offered, lane, 8), chosen))
+        store(positions, end, chosen + (first + lane))
+        end += count_bits(hits >> lane & 255)
+    return end
+
+
+@inline
+def cutoff(keys: Array, start: int, end: int, wanted: int, octave: int) -> int:
+    """Find by bisection a key with at least `wanted` keys at or below it, and few more.
+
+    Keys grow as logarithms, by `octave` for each doubling, and the lowest may be far down (a query
+    equal to a point), so the first steps are short.
+    """
+    store(keys, end, splat(_PADDING, keys, BLOCK))
+    lowest, highest = splat(_PADDING, keys, BLOCK), splat(0, keys, BLOCK)
+    for i in range(start, end, BLOCK):
+        block = load(keys, i, BLOCK)
+        lowest = minimum(lowest, block)
+        highest = maximum(highest, where(block == _PADDING, 0, block))
+    low, high = np.int64(lane_min(lowest)), np.int64(lane_max(highest))
+    if wanted == 1:
+        return int(low)
+    enough, below, stride = wanted + wanted // 8 + 1, end - start, octave
+    while below > enough and low < high:
+        middle = high - minimum((high - low + 1) >> 1, stride)
+        count = 0
+        for i in range(start, end, BLOCK):
+            count += count_bits(bits(load(keys, i, BLOCK) <= middle))
+        holds = count >= wanted
+        high, below = where(holds, middle, high), where(holds, count, below)
+        low, stride = where(holds, low, middle + 1), 2 * stride
+    return int(high)
+
+
+@inline
+def keep_up_to(keys: Array, positions: Array, start: int, end: int, key: int) -> int:
+    """Drop the candidates above `key` from a list that `cutoff` has padded. Returns the new end."""
+    kept = start
+    for i in range(start, end, 8):
+        block, places = load(keys, i, 8), load(positions, i, 8)
+        hits = bits(block <= key)
+        store(keys, kept, permute(block, set_bits(hits)))
+        store(positions, kept, permute(places, set_bits(hits)))
+        kept += count_bits(hits)
+    return kept

@@ -1,0 +1,275 @@
+"""What a search keeps: the nearest neighbours, or a count.
+
+A traversal calls `begin` for a query, `offer` with the points whose screen value is within the
+query's `bound`, and `finish`. Each query in progress has a seat: the tree walk uses one, and the
+scan one for each query of a block. A radius search is a count, then a search for that many.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.engine import candidates
+from nearkin.engine.arrays import NO_INT64, Array
+from nearkin.engine.compile import inline, inline_methods
+from nearkin.engine.distance import LANES, measure
+from nearkin.engine.inputs import MISSING, Points, Queries
+from nearkin.engine.metrics import (
+    Metric,
+    length_of,
+    longest_length,
+    longest_span,
+    loose_bound,
+    sure_bound,
+)
+from nearkin.engine.ordering import SORT_SPARE, sort_neighbours
+from nearkin.engine.simd.arithmetic import above_ordinal, convert, minimum, ordinal
+from nearkin.engine.simd.lanes import bits, count_bits, first_bit
+from nearkin.engine.simd.memory import local, prefetch
+from nearkin.engine.simd.primitive import Lanes
+
+SEAT = np.dtype(
+    [
+        ("query", "i8"),
+        ("error", "f8"),  # e, from rounding the query
+        ("limit", "f8"),  # the greatest distance wanted
+        ("span", "f8"),  # the greatest span that can still matter
+        ("bound", "f8"),  # the greatest screen value that can still matter
+        ("sure", "f8"),  # a screen value that needs no measuring to be counted
+        ("found", "i8"),  # neighbours measured and kept, or counted
+        ("k", "i8"),
+        ("out", "i8"),  # where the query's neighbours go
+        ("start", "i8"),  # of its candidates
+        ("end", "i8"),
+        ("due", "i8"),  # the end at which to tighten the bound
+    ],
+    align=True,
+)
+_MEASURED = candidates.BLOCK + LANES
+
+
+class Neighbours(NamedTuple):
+    """Room for neighbours, flat: `k` for each query, or as many as `offsets` give it."""
+
+    distances: Array
+    rows: Array
+    k: int  # with offsets, the most that any query has
+    offsets: Array = NO_INT64
+
+    @staticmethod
+    def empty(count: int, k: int, offsets: Array = NO_INT64) -> "Neighbours":
+        """Allocate room for `count` queries."""
+        total = offsets[-1] if len(offsets) else count * k
+        return Neighbours(np.empty(total), np.empty(total, np.int64), k, offsets)
+
+
+@inline
+def place_of(neighbours: Neighbours, q: int) -> tuple[int, int]:
+    """Where the neighbours of query `q` start and stop."""
+    if len(neighbours.offsets):
+        return neighbours.offsets[q], neighbours.offsets[q + 1]
+    return q * neighbours.k, (q + 1) * neighbours.k
+
+
+@inline
+def mark_missing(neighbours: Neighbours, start: int, stop: int) -> None:
+    """Mark slots as having no neighbour."""
+    for i in range(start, stop):
+        neighbours.distances[i], neighbours.rows[i] = math.inf, MISSING
+
+
+@inline
+def _narrow(seat: Any, metric: Metric, points: Points, length: float) -> None:
+    seat.span = minimum(seat.span, longest_span(metric, length))
+    seat.bound = loose_bound(metric, points, seat.span, seat.error)
+
+
+@inline
+def _sit(seat: Any, metric: Metric, points: Points, queries: Queries, q: int, e: float) -> None:
+    seat.query, seat.error, seat.found, seat.span = q, e, 0, math.inf
+    seat.limit = queries.limits[minimum(q, len(queries.limits) - 1)]
+    _narrow(seat, metric, points, length_of(metric, seat.limit))
+
+
+@inline_methods
+class Nearest(NamedTuple):
+    """Keeps each query's k nearest neighbours within its limit.
+
+    Candidates pile up unsorted. Now and then `tighten` finds a screen value with k candidates below
+    it, and lowers the bound to match. Only those left at the end are measured, unless so many are
+    too close to call that the pile has to be settled early.
+    """
+
+    seats: Array
+    out: Neighbours
+    keys: Array
+    positions: Array
+    distances: Array
+    rows: Array
+
+    def counts_wholes(self) -> bool:
+        return False
+
+    def take_whole(self, number: int, size: int) -> None:
+        pass
+
+    def begin(
+        self, number: int, metric: Metric, points: Points, queries: Queries, q: int, error: float
+    ) -> None:
+        seat = self.seats[number]
+        _sit(seat, metric, points, queries, q, error)
+        seat.out, stop = place_of(self.out, q)
+        seat.k = stop - seat.out
+        seat.start = seat.end = number * (2 * self.out.k + 128)
+        seat.due = seat.start + seat.k + (len(queries.own) > 0)
+        if seat.k == 0:
+            seat.bound = seat.span = -1.0
+        for slot in seat.out, stop - 1:
+            prefetch(self.out.distances, slot)
+            prefetch(self.out.rows, slot)
+
+    def offer(
+        self,
+        number: int,
+        metric: Metric,
+        points: Points,
+        queries: Queries,
+        values: Lanes,
+        hits: int,
+        first: int,
+    ) -> None:
+        seat = self.seats[number]
+        seat.end = candidates.append(self.keys, self.positions, seat.end, values, hits, first)
+        if seat.end >= seat.due:
+            self.tighten(seat, metric, points, queries, values)
+            if seat.end - seat.start > seat.k + seat.k // 2 + 32:
+                self.settle(seat, metric, points, queries)
+                if seat.found == seat.k:
+                    last = self.out.distances[seat.out + seat.k - 1]
+                    _narrow(seat, metric, points, length_of(metric, last))
+                seat.due = seat.start + seat.k + 1
+
+    def finish(self, number: int, metric: Metric, points: Points, queries: Queries) -> None:
+        seat = self.seats[number]
+        self.settle(seat, metric, points, queries)
+        mark_missing(self.out, seat.out + seat.found, seat.out + seat.k)
+
+    def tighten(
+        self, seat: Any, metric: Metric, points: Points, queries: Queries, like: Lanes
+    ) -> None:
+        wanted = seat.k + (len(queries.own) > 0)
+        octave = ordinal(convert(2, like)) - ordinal(convert(1, like))
+        key = candidates.cutoff(self.keys, seat.start, seat.end, wanted, octave)
+        length = longest_length(metric, points, above_ordinal(key, like), seat.error)
+        _narrow(seat, metric, points, length)
+        key = ordinal(convert(seat.bound, like))
+        seat.end = candidates.keep_up_to(self.keys, self.positions, seat.start, seat.end, key)
+        seat.due = seat.end + (seat.end - seat.start) // 4 + 1
+
+    def settle(self, seat: Any, metric: Metric, points: Points, queries: Queries) -> None:
+        """Measure the candidates, and keep the k nearest of them and those found before."""
+        distances, rows, out = self.distances, self.rows, self.out
+        start, waiting, at = seat.start, seat.end - seat.start, seat.out
+        measure(
+            metric, points, queries.values, seat.query, self.positions, start, waiting, distances
+        )
+        own, limit, count = queries.own[seat.query] if len(queries.own) else -1, seat.limit, 0
+        for i in range(waiting):
+            distance, row = distances[i], points.rows[self.positions[start + i]]
+            distances[count], rows[count] = distance, row
+            count += (distance <= limit) & (row != own)
+        for i in range(seat.found):
+            distances[count], rows[count] = out.distances[at + i], out.rows[at + i]
+            count += 1
+        first = sort_neighbours(distances, rows, count) if count > 1 else 0
+        seat.found, seat.end = minimum(count, seat.k), start
+        for i in range(seat.found):
+            out.distances[at + i], out.rows[at + i] = distances[first + i], rows[first + i]
+
+
+@inline_methods
+class Count(NamedTuple):
+    """Counts the points within each query's limit, measuring only those at its very edge."""
+
+    seats: Array
+    counts: Array
+    sizes: Array  # how many rows each stored row stands for, or empty if one
+
+    def counts_wholes(self) -> bool:
+        return len(self.sizes) == 0
+
+    def take_whole(self, number: int, size: int) -> None:
+        self.seats[number].found += size
+
+    def begin(
+        self, number: int, metric: Metric, points: Points, queries: Queries, q: int, error: float
+    ) -> None:
+        seat = self.seats[number]
+        _sit(seat, metric, points, queries, q, error)
+        seat.sure = sure_bound(metric, points, length_of(metric, seat.limit), error)
+
+    def offer(
+        self,
+        number: int,
+        metric: Metric,
+        points: Points,
+        queries: Queries,
+        values: Lanes,
+        hits: int,
+        first: int,
+    ) -> None:
+        seat = self.seats[number]
+        doubtful = hits & ~bits(values <= seat.sure)
+        if doubtful:
+            positions, distances = local(np.int32, _MEASURED), local(np.float64, _MEASURED)
+            count = 0
+            while doubtful:
+                positions[count] = first + first_bit(doubtful)
+                doubtful, count = doubtful & (doubtful - 1), count + 1
+            measure(metric, points, queries.values, seat.query, positions, 0, count, distances)
+            for i in range(count):
+                if distances[i] > seat.limit:
+                    hits ^= 1 << (positions[i] - first)
+        if len(self.sizes) == 0:
+            seat.found += count_bits(hits)
+            return
+        while hits:
+            seat.found += self.sizes[points.rows[first + first_bit(hits)]]
+            hits &= hits - 1
+
+    def finish(self, number: int, metric: Metric, points: Points, queries: Queries) -> None:
+        self.counts[self.seats[number].query] = self.seats[number].found
+
+
+class Counts(NamedTuple):
+    """Room for a count for each query."""
+
+    counts: Array
+    sizes: Array = NO_INT64
+
+
+Collector = Nearest | Count
+Answer = Neighbours | Counts
+
+
+def wanted_each(answer: Answer) -> int:
+    """Return about how many neighbours a query has to keep."""
+    return max(answer.k, 1) if isinstance(answer, Neighbours) else 1
+
+
+def make_collector(answer: Answer, seats: int) -> Collector:
+    """Allocate what one thread needs to fill in `answer`, `seats` queries at a time."""
+    if isinstance(answer, Counts):
+        return Count(np.empty(seats, SEAT), *answer)
+    # A pile of up to 1.5 k + 32 grows by a quarter and a block before it is looked at, and is padded.
+    pile = 2 * answer.k + 128
+    sorting = 2 * (pile + answer.k + SORT_SPARE)
+    return Nearest(
+        np.empty(seats, SEAT),
+        answer,
+        np.empty(seats * pile, np.int32),
+        np.empty(seats * pile, np.int32),
+        np.empty(sorting),
+        np.empty(sorting, np.int64),
+    )

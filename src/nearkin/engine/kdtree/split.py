@@ -1,0 +1,153 @@
+"""Orders points by splitting them in two, again and again (Bentley, 1975).
+
+A split looks at a small sample for its axis and cut, then swaps the points that are on the wrong
+side. The search prunes by boxes, not by cuts, so any split is correct and a good one is only fast.
+"""
+
+import math
+
+import numpy as np
+
+from nearkin.engine.arrays import Array
+from nearkin.engine.compile import inline, kernel
+from nearkin.engine.simd.arithmetic import (
+    convert,
+    lane_max,
+    lane_min,
+    lane_sum,
+    maximum,
+    minimum,
+    where,
+)
+from nearkin.engine.simd.lanes import bits, count_bits, set_bits
+from nearkin.engine.simd.memory import claim, gather, load, local, store
+
+SPLIT = np.dtype(
+    [
+        ("cut", "f8"),
+        ("start", "i4"),
+        ("stop", "i4"),
+        ("left", "i4"),  # the right child follows it; 0 for a leaf
+        ("axis", "i4"),
+        ("depth", "i2"),
+        ("height", "i1"),  # see `nodes`
+        ("fan", "i1"),
+    ],
+    align=True,
+)
+LEAF = 32
+SMALLEST_LEAF = 4
+MOST_DEPTH = 96
+"""Below depth 64 a range is just halved, so no input costs more than n log n."""
+CLAIM = 64
+"""How many splits a thread takes from the shared table at once."""
+USED, CROWDED = 0, 1
+"""Shared counters: splits handed out, and long runs of identical points met."""
+
+_SAMPLE = 16
+_CROWD = 64
+
+
+@inline
+def _choose(columns: Array, start: int, size: int, scales: Array) -> tuple[int, float]:
+    """Pick the widest axis of a sample, and a cut with some of the sample on each side.
+
+    The axis is -1 if the whole sample is one point.
+    """
+    picks, sample = local(np.int32, _SAMPLE), local(columns, _SAMPLE)
+    for i in range(_SAMPLE):  # uneven steps, so as not to fall in with a pattern in the rows
+        picks[i] = start + ((i * 256 + (i * i * 97 + 41) % 160) * size >> 12)
+    best, widest = -1, 0.0
+    for axis in range(len(columns)):
+        values = gather(columns, axis * columns.shape[1], picks, 0, 1, _SAMPLE)
+        width = (lane_max(values) - lane_min(values)) * scales[axis]
+        best, widest = where(width > widest, axis, best), maximum(width, widest)
+    if best < 0:
+        return best, 0.0
+    values = gather(columns, best * columns.shape[1], picks, 0, 1, _SAMPLE)
+    cut = lane_sum(values * (1 / _SAMPLE))
+    if not 4 <= count_bits(bits(values < cut)) <= _SAMPLE - 4:
+        # The mean is lopsided: take the median, or the next value up if that is the lowest.
+        store(sample, 0, values)
+        cut = lane_min(where(values > lane_min(values), values, math.inf))
+        for i in range(_SAMPLE):
+            if count_bits(bits(values < sample[i])) <= _SAMPLE // 2:
+                cut = maximum(cut, sample[i])
+    return best, float(cut)
+
+
+@inline
+def _strays(
+    columns: Array, base: int, start: int, stop: int, cut: float, flip: int, out: Array
+) -> int:
+    """List the positions in a range whose value is below `cut`, or with `flip` 255, is not."""
+    count = 0
+    for i in range(start, stop, 8):
+        hits = bits(load(columns, base + i, 8) < cut) ^ flip
+        store(out, count, set_bits(hits) + i)
+        count += count_bits(hits & ((1 << minimum(stop - i, 8)) - 1))
+    return count
+
+
+@inline
+def _partition(
+    columns: Array, rows: Array, start: int, stop: int, axis: int, cut: float, strays: Array
+) -> int:
+    """Move the points below `cut` to the front of a range, and return where they end."""
+    base, middle = axis * columns.shape[1], start
+    for i in range(start, stop, 32):
+        below = bits(load(columns, base + i, 32) < cut)
+        middle += count_bits(below & ((1 << minimum(stop - i, 32)) - 1))
+    high, low = strays[0], strays[1]
+    count = _strays(columns, base, start, middle, cut, 255, high)
+    _strays(columns, base, middle, stop, cut, 0, low)
+    for j in range(0, len(columns), 3):
+        for i in range(count):
+            a, b = high[i], low[i]
+            columns[j, a], columns[j, b] = columns[j, b], columns[j, a]
+            if j + 1 < len(columns):
+                columns[j + 1, a], columns[j + 1, b] = columns[j + 1, b], columns[j + 1, a]
+            if j + 2 < len(columns):
+                columns[j + 2, a], columns[j + 2, b] = columns[j + 2, b], columns[j + 2, a]
+            if j == 0:
+                rows[a], rows[b] = rows[b], rows[a]
+    return middle
+
+
+@kernel
+def split_down(
+    columns: Array,
+    rows: Array,
+    scales: Array,
+    splits: Array,
+    counters: Array,
+    root: int,
+    largest: int,
+    strays: Array,
+) -> None:
+    """Split the range of `splits[root]` until no piece has more than `largest` points."""
+    waiting = local(np.int64, MOST_DEPTH)
+    waiting[0], top = root, 1
+    free = last = 0
+    while top:
+        top -= 1
+        split = splits[waiting[top]]
+        start, stop = np.int64(split.start), np.int64(split.stop)
+        if stop - start <= largest:
+            continue
+        axis, cut = _choose(columns, start, stop - start, scales)
+        if axis < 0 and stop - start > _CROWD:
+            counters[CROWDED] = 1
+        middle = (start + stop) // 2
+        if axis >= 0 and split.depth < MOST_DEPTH - 32:
+            middle = _partition(columns, rows, start, stop, axis, convert(cut, columns), strays)
+            middle = minimum(maximum(middle, start + SMALLEST_LEAF), stop - SMALLEST_LEAF)
+        if free == last:
+            free = claim(counters, USED, CLAIM)
+            last = free + CLAIM
+        split.left, split.axis, split.cut = free, maximum(axis, 0), cut
+        left, right = splits[free], splits[free + 1]
+        left.start, left.stop, right.start, right.stop = start, middle, middle, stop
+        left.depth = right.depth = split.depth + 1
+        waiting[top], waiting[top + 1] = free + 1, free
+        top, free = top + 2, free + 2

@@ -1,0 +1,163 @@
+"""Builds a kd-tree and runs its searches, on as many threads as the work deserves."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from nearkin.engine.arrays import (
+    NO_INT32,
+    SPARE,
+    Array,
+    aligned_zeros,
+    round_up,
+    rows_per_block,
+)
+from nearkin.engine.collectors import Answer, make_collector, wanted_each
+from nearkin.engine.inputs import Filter, Points, Queries, screen_errors
+from nearkin.engine.kdtree import nodes, route, split
+from nearkin.engine.kdtree.walk import Nodes, walk
+from nearkin.engine.metrics import Metric
+from nearkin.engine.threads import run_each, run_spans, usable_threads
+
+_NO_LABELS = np.empty((0, nodes.FAN), np.int32)
+_NO_ROUTER = route.Router(NO_INT32, np.empty(0))
+_UNROLLED = (2, 3)
+"""Numbers of axes that get kernels of their own."""
+
+
+class Tree:
+    """A kd-tree. It keeps the points axis by axis, in leaf order, so a leaf is a few vectors."""
+
+    def __init__(
+        self, source: Array, dtype: np.dtype[Any], scales: Array | None, threads: int | None
+    ) -> None:
+        self.size, self.dimensions = size, dimensions = source.shape
+        # An odd number of cache lines keeps the axes from evicting one another.
+        step = round_up(size + SPARE, 32) + 16
+        self._columns = np.empty((dimensions, step), dtype)
+        self._columns[:, size:] = 0
+        rows = np.empty(size, np.int32)
+
+        def copy(start: int, stop: int) -> None:
+            self._columns[:, start:stop] = source[start:stop].T
+            rows[start:stop] = np.arange(start, stop, dtype=np.int32)
+
+        run_spans(copy, size, rows_per_block(dimensions), threads)
+        width = (0,) * dimensions if dimensions in _UNROLLED else dimensions
+        errors = screen_errors(dtype, dimensions)
+        self.points = Points(self._columns.ravel(), 1, step, width, 0.0, rows, *errors)
+
+        splits = self._split(np.ones(dimensions) if scales is None else scales, threads)
+        self._nodes = self._box(splits, threads)
+        self._levels = min(route.MOST_LEVELS, (size // 32).bit_length())
+        self._router = _NO_ROUTER
+        if self._levels > 6:
+            count = 1 << self._levels
+            self._router = route.Router(np.empty(count, np.int32), np.empty(count))
+            route.fill_router(splits, self._router)
+
+    def _split(self, scales: Array, threads: int | None) -> Array:
+        size, rows = self.size, self.points.rows
+        # Threads share the big ranges one split at a time, then take a small range each.
+        share = min(max(4096, size // (8 * usable_threads(threads))), (1 << 20) // self.dimensions)
+        share = max(share, 2 * split.LEAF)
+        tasks = 2 * split.MOST_DEPTH * (size // share) + 1
+        splits = np.zeros(2 * size // split.SMALLEST_LEAF + split.CLAIM * tasks + 1, split.SPLIT)
+        splits["stop"][0] = size
+        counters = np.array([1, 0])
+
+        def divide(piece: tuple[int, int]) -> None:
+            number, count = piece
+            largest = count - 1 if count > share else split.LEAF
+            strays = np.empty((2, count // 2 + 16), np.int32)
+            split.split_down(self._columns, rows, scales, splits, counters, number, largest, strays)
+
+        big, small = [(0, size)], []
+        if size <= share:
+            big, small = small, big
+        while big:
+            run_each(divide, big, threads)
+            halves = [int(splits["left"][number]) + side for number, _ in big for side in (0, 1)]
+            pieces = [(half, int(splits["stop"][half] - splits["start"][half])) for half in halves]
+            pieces.sort(key=lambda piece: -piece[1])
+            big = [piece for piece in pieces if piece[1] > share]
+            small += pieces[len(big) :]
+        run_each(divide, sorted(small, key=lambda piece: -piece[1]), threads)
+        self.crowded = bool(counters[split.CROWDED])
+        return splits[: counters[split.USED]]
+
+    def _box(self, splits: Array, threads: int | None) -> Nodes:
+        count, columns = nodes.plan_nodes(splits), self._columns
+        children = np.zeros((count, nodes.FAN), nodes.CHILD)
+        nodes.link_nodes(splits, np.empty(count, np.int32), children)
+        boxes = aligned_zeros(count * self.dimensions * 2 * nodes.FAN, columns.dtype)
+        boxes = boxes.reshape(count, self.dimensions, 2, nodes.FAN)
+
+        def fit_leaves(first: int, last: int) -> None:
+            nodes.fit_boxes(columns, children, boxes, first, last, True)
+
+        run_spans(fit_leaves, count, rows_per_block(self.dimensions * 64), threads)
+        nodes.fit_boxes(columns, children, boxes, 0, count, False)
+        return Nodes(boxes, children, _NO_LABELS)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory held."""
+        return sum(
+            each.nbytes for each in (self._columns, self.points.rows, *self._nodes, *self._router)
+        )
+
+    def coordinates(self, positions: Array) -> Array:
+        """Return the points at `positions`, one a row."""
+        return self._columns.take(positions, axis=1).T
+
+    def search(
+        self,
+        metric: Metric,
+        queries: Queries,
+        wanted: Filter,
+        answer: Answer,
+        threads: int | None,
+        rows: Array | None = None,
+    ) -> int:
+        """Fill in `answer`, calling the points `rows` if given. Returns the steps taken."""
+        points = self.points if rows is None else self.points._replace(rows=rows)
+        tree, count, steps = self._nodes, len(queries.values), []
+        if len(wanted.labels):
+            tree = tree._replace(labels=np.empty(tree.children.shape, np.int32))
+            nodes.label_children(tree.children, points.rows, wanted.labels, tree.labels)
+        order = self._order(queries.values, threads) if count >= 512 else NO_INT32
+        budget = (1 << 22) // self.dimensions + 1
+
+        def answer_span(start: int, stop: int) -> Iterator[None]:
+            scratch = make_collector(answer, 1), np.empty(self.dimensions, points.values.dtype)
+            while start < stop:
+                start, taken = walk(
+                    tree, points, metric, wanted, queries, order, start, stop, *scratch, budget
+                )
+                steps.append(taken)
+                yield
+
+        # A span is long enough to be worth a thread, and short enough to end with the others.
+        effort = (wanted_each(answer) + 8) * min(self.dimensions, 16) ** 2
+        span = min(
+            max(count // (16 * usable_threads(threads)), 40_000 // effort), 500_000 // effort
+        )
+        run_spans(answer_span, count, span + 1, threads)
+        return sum(steps)
+
+    def _order(self, queries: Array, threads: int | None) -> Array:
+        if self._router is _NO_ROUTER:
+            return NO_INT32
+        order = np.empty(len(queries), np.int32)
+
+        def sort(start: int, stop: int) -> None:
+            levels = min(self._levels, (stop - start).bit_length())
+            cells, tally = np.empty(stop - start, np.int32), np.zeros(1 << levels, np.int32)
+            route.order_queries(
+                self._router, levels, queries, start, cells, tally, order[start:stop]
+            )
+
+        run_spans(sort, len(order), max(16384, -(-len(order) // usable_threads(threads))), threads)
+        return order

@@ -1,0 +1,192 @@
+"""One fixed set of points, with its duplicates grouped and its filters applied."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nearkin.engine import groups as grouping
+from nearkin.engine.arrays import NO_INT64, Array
+from nearkin.engine.collectors import Answer, Counts, Neighbours, wanted_each
+from nearkin.engine.groups import Groups
+from nearkin.engine.inputs import MISSING, NO_FILTER, Filter, Queries
+from nearkin.engine.kdtree.tree import Tree
+from nearkin.engine.metrics import Metric
+from nearkin.engine.planner import Planner, count_steps, starts_with_tree
+from nearkin.engine.scan.scan import Scan
+
+
+class Settings(NamedTuple):
+    """How to search."""
+
+    metric: Metric
+    algorithm: str
+    threads: int | None
+
+
+def typical_size(source: Array) -> float:
+    """Return the rough magnitude of the values, ignoring zeros and a few outliers."""
+    if source.dtype.kind != "f":
+        return 1.0
+    sample = np.abs(source[:: len(source) // 16 + 1])
+    if 2.0**-30 < float(sample.max()) < 2.0**30:
+        return 1.0
+    sizes = np.sort(sample.max(axis=1)[sample.any(axis=1)])
+    return float(sizes[len(sizes) // 2]) if len(sizes) else 1.0
+
+
+def working_precision(source: Array, metric: Metric) -> np.dtype[Any]:
+    """Return float32 if it holds the points exactly and can screen them well, else float64."""
+    if not np.can_cast(source.dtype, np.float32):
+        return np.dtype(np.float64)
+    plain = metric.periods is None and 2.0**-30 < typical_size(source) < 2.0**30
+    if metric.scales is not None:
+        scales = metric.scales[: source.shape[1]]
+        plain &= bool(scales.min() > 2.0**-30 and scales.max() < 2.0**30)
+    return np.dtype(np.float32 if plain else np.float64)
+
+
+class Part:
+    """Points numbered from 0. Runs of identical ones are stored once, and searched as one."""
+
+    def __init__(self, source: Array, settings: Settings, groups: Groups | None = None) -> None:
+        self.size, self._groups = len(source), groups
+        self._positions: tuple[Array, Array] | None = None
+        self._living: tuple[int, Groups, Array] | None = None
+        dtype = working_precision(source, settings.metric)
+        if groups is None:
+            with_tree = starts_with_tree(*source.shape, settings.algorithm, settings.metric)
+            if with_tree or not grouping.has_crowds(source):
+                self.planner = Planner(source, dtype, *settings)
+                if not isinstance(self.planner.searcher, Tree) or not self.planner.searcher.crowded:
+                    return
+            groups = self._groups = grouping.group_rows(source)
+        self.planner = Planner(source[groups.first], dtype, *settings)
+
+    @property
+    def grouped(self) -> bool:
+        """Whether duplicates are held as groups."""
+        return self._groups is not None
+
+    @property
+    def nbytes(self) -> int:
+        """The memory held."""
+        extras = [*(self._groups or ()), *(self._positions or ())[1:]]
+        return self.planner.searcher.nbytes + sum(array.nbytes for array in extras)
+
+    def coordinates(self, rows: Array) -> Array:
+        """Return the points in `rows`."""
+        searcher, known = self.planner.searcher, self._positions
+        stored = rows if self._groups is None else self._groups.of_row[rows]
+        if isinstance(searcher, Scan):
+            return searcher.coordinates(stored)
+        if known is None or known[0] is not searcher.points.rows:
+            known = searcher.points.rows, np.empty(searcher.size, np.int32)
+            known[1][known[0]] = np.arange(searcher.size, dtype=np.int32)
+            self._positions = known
+        return searcher.coordinates(known[1][stored])
+
+    def search(self, settings: Settings, queries: Queries, wanted: Filter, answer: Answer) -> None:
+        """Fill in `answer` from the rows that `wanted` admits."""
+        metric, _, threads = settings
+        if len(wanted.kept) and self._cheaper_alone(metric, queries, wanted, answer):
+            self._search_alone(settings, queries, wanted, answer)
+        elif self._groups is None:
+            searcher = self.planner.choose(metric, queries, answer, threads)
+            searcher.search(metric, queries, wanted, answer, threads)
+        elif len(wanted.labels):
+            self._search_by_label(self._groups, settings, queries, wanted, answer)
+        else:
+            self._search_groups(self._groups, settings, queries, wanted, answer)
+
+    def _admitted(self, wanted: Filter) -> Array:
+        admitted = wanted.kept.view(bool) if len(wanted.kept) else np.ones(self.size, bool)
+        return (
+            admitted & (wanted.removed_in > wanted.version) if len(wanted.removed_in) else admitted
+        )
+
+    def _cheaper_alone(
+        self, metric: Metric, queries: Queries, wanted: Filter, answer: Answer
+    ) -> bool:
+        """Whether indexing the kept rows costs less than skipping the others."""
+        planner, searcher = self.planner, self.planner.searcher
+        kept, count, k = np.count_nonzero(wanted.kept), len(queries.values), wanted_each(answer)
+        if kept == 0 or self._groups is not None:
+            return True
+        if isinstance(searcher, Scan):
+            copying = 3e5 + 8 * kept * planner.dimensions
+            return bool(count * planner.scan_cost(k) * (1 - kept / self.size) > copying)
+        building = 1.5 * planner.build_cost(kept)
+        if count * k * (self.size / kept - 1) * 20 > building:
+            return True
+        if count * self.size * 4 < building or count < 64:
+            return False
+        # The kept rows may all lie far away, which only a trial shows.
+        steps = [
+            count_steps(searcher, metric, queries, each, answer) for each in (wanted, NO_FILTER)
+        ]
+        return bool(count * (steps[0] * 1.5 - steps[1]) * planner.step_cost() > building)
+
+    def _search_alone(
+        self, settings: Settings, queries: Queries, wanted: Filter, answer: Any
+    ) -> None:
+        rows = np.flatnonzero(self._admitted(wanted))
+        if not len(rows):
+            answer.distances[:], answer.rows[:] = np.inf, MISSING
+        else:
+            labels = wanted.labels[rows] if len(wanted.labels) else wanted.labels
+            alone = Part(self.coordinates(rows), settings)
+            alone.search(settings, localise(queries, rows), Filter(labels=labels), answer)
+            rename(answer, rows)
+
+    def _search_by_label(
+        self, groups: Groups, settings: Settings, queries: Queries, wanted: Filter, answer: Answer
+    ) -> None:
+        """Search groups that are split by label, so that each is skipped or found whole."""
+        groups = grouping.group_rows(np.column_stack([groups.of_row, wanted.labels]))
+        split = Part(self.coordinates(np.arange(self.size)), settings, groups)
+        split._search_groups(groups, settings, queries, wanted, answer)
+
+    def _search_groups(
+        self, groups: Groups, settings: Settings, queries: Queries, wanted: Filter, answer: Answer
+    ) -> None:
+        metric, _, threads = settings
+        searcher, rows, kept = (
+            self.planner.choose(metric, queries, answer, threads),
+            None,
+            NO_FILTER,
+        )
+        if len(wanted.removed_in):
+            living = self._living
+            if living is None or living[0] != wanted.version:
+                living = self._living = (
+                    wanted.version,
+                    *grouping.keep_rows(groups, self._admitted(wanted)),
+                )
+            groups, rows = living[1], living[2][searcher.points.rows]
+            kept = Filter((np.arange(len(groups.offsets)) < len(groups.offsets) - 1).view(np.uint8))
+        if len(wanted.labels):
+            kept = kept._replace(labels=np.append(wanted.labels[groups.first], np.int32(0)))
+        if isinstance(answer, Counts):
+            sized = answer._replace(sizes=np.diff(groups.offsets))
+            searcher.search(metric, queries, kept, sized, threads, rows)
+            return
+        count, most, spare = len(queries.values), searcher.size, int(len(queries.own) > 0)
+        k, offsets = min(answer.k + spare, most), answer.offsets
+        if len(offsets):
+            offsets = np.append(0, np.minimum(np.diff(offsets) + spare, most).cumsum())
+        found = Neighbours.empty(count, k, offsets)
+        searcher.search(metric, queries._replace(own=NO_INT64), kept, found, threads, rows)
+        grouping.expand(groups, found, queries.own, answer, count, threads)
+
+
+def localise(queries: Queries, rows: Array) -> Queries:
+    """Renumber the queries' own rows as places in the sorted `rows`; -1 for one not there."""
+    if not len(queries.own):
+        return queries
+    places = np.searchsorted(rows, queries.own)
+    return queries._replace(own=np.where(rows.take(places, mode="clip") == queries.own, places, -1))
+
+
+def rename(found: Neighbours, rows: Array) -> None:
+    """Turn places in `rows` into the rows there."""
+    np.copyto(found.rows, rows.take(found.rows, mode="clip"), where=found.rows != MISSING)

@@ -1,0 +1,220 @@
+"""Byte codes for points and queries, and what their distance proves.
+
+A vector x becomes
+
+    y = clip(M . clip((x - centre) * factors)),    code = y rounded to a grid of whole numbers,
+
+where the factors are the metric's scales times one constant g, and the matrix M is optional.
+Clipping widens no gap, so it can only bring two vectors closer, in
+any Lp norm; M lengthens a vector at most |M| times. Two vectors a span N apart therefore have
+|y - y'| <= g |M| N, and by the triangle inequality
+
+    |code - code'| <= gain * N + error + error',
+
+where gain = g |M| and an error is |code - y|. It is measured for each vector, with an allowance for
+the float32 arithmetic that led to y. An outlier is clipped, at no cost to the other points' bounds.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.engine.arrays import SPARE, Array, aligned_zeros, round_up, rows_per_block
+from nearkin.engine.compile import kernel
+from nearkin.engine.norms import L1, L2, Screen
+from nearkin.engine.simd.arithmetic import (
+    convert,
+    lane_sum,
+    maximum,
+    minimum,
+    multiply_add,
+    nearest_whole,
+    where,
+)
+from nearkin.engine.simd.lanes import lane_numbers, splat
+from nearkin.engine.simd.memory import load, store
+from nearkin.engine.simd.octets import PANEL_BYTES, SIGNED_LIMIT
+from nearkin.engine.threads import run_spans
+
+MOST_AXES = 16384
+"""Codes cover no more axes than this, so that their sums fit in an int32."""
+MATRIX_LANES = PANEL_BYTES // 4
+
+
+class Coder(NamedTuple):
+    """The recipe for codes."""
+
+    screen: Screen
+    centre: Array
+    factors: Array
+    first_clip: float
+    matrix: Array | None  # M transposed, float32, with a multiple of MATRIX_LANES columns
+    width: int  # of a code
+    zero: int  # the byte that stands for y = 0
+    highest: int  # byte
+    gain: float
+    allowance: float
+
+
+class Codes(NamedTuple):
+    """The points' codes as a kernel reads them: in bytes, and in words of four or eight."""
+
+    octets: Array
+    words: Array
+    step: int  # bytes from one point to the next
+    width: int  # bytes in use
+    offsets: Array  # each point's own part of a score
+
+
+class QueryCodes(NamedTuple):
+    """A block of queries' codes. A pair survives if its score is at most the query's threshold,
+
+    (unroot(gain * span + error) - constant) / divisor.
+    """
+
+    rows: Array  # bytes, a row for each query
+    panels: Array  # or words, by panel, then word, then query
+    gain: float
+    errors: Array
+    constants: Array
+    divisor: float
+    thresholds: Array
+
+
+def word_type(screen: Screen) -> type[np.int32] | type[np.int64]:
+    """Return the lane that a screen's instruction sums bytes into."""
+    return np.int64 if isinstance(screen, L1) else np.int32
+
+
+@kernel
+def _centre(
+    values: Array, step: int, centre: Array, factors: Array, clip: float, out: Array
+) -> None:
+    for i in range(len(out)):
+        for axis in range(len(centre)):
+            moved = (values[i * step + axis] - centre[axis]) * factors[axis]
+            out[i, axis] = minimum(maximum(moved, -clip), clip)
+
+
+@kernel
+def _project(vectors: Array, matrix: Array, out: Array) -> None:
+    width = matrix.shape[1]
+    for column in range(0, width, MATRIX_LANES):
+        for i in range(0, len(out), 4):
+            a = b = c = d = splat(0, out, MATRIX_LANES)
+            for axis in range(len(matrix)):
+                weights = load(matrix, axis * width + column, MATRIX_LANES)
+                a = multiply_add(weights, vectors[i, axis], a)
+                b = multiply_add(weights, vectors[i + 1, axis], b)
+                c = multiply_add(weights, vectors[i + 2, axis], c)
+                d = multiply_add(weights, vectors[i + 3, axis], d)
+            store(out, i * width + column, a)
+            store(out, (i + 1) * width + column, b)
+            store(out, (i + 2) * width + column, c)
+            store(out, (i + 3) * width + column, d)
+
+
+@kernel
+def _quantise(
+    screen: Screen,
+    vectors: Array,
+    width: int,
+    limits: tuple[int, int],
+    pitch: int,
+    zero: int,
+    codes: Array,
+    facts: Array,
+) -> None:
+    """Round to multiples of `pitch`. A vector's facts are its error, sum of squares and sum."""
+    for i in range(len(facts)):
+        errors = splat(0, vectors, 8)
+        squares = total = splat(0, np.int32, 8)
+        for axis in range(0, width, 8):
+            exact = load(vectors, i * vectors.shape[1] + axis, 8)
+            exact = minimum(maximum(exact, limits[0]), limits[1])
+            rounded = nearest_whole(exact * (1 / pitch))
+            errors = screen.accumulate(errors, exact - rounded * pitch)
+            whole = convert(rounded, np.int32)
+            squares, total = squares + whole * whole, total + whole
+            whole = where(lane_numbers(8) < width - axis, whole + zero, 0)
+            store(codes, i * codes.shape[1] + axis, convert(whole, codes))
+        facts[i, 0] = screen.root(screen.across(errors)) * 1.001
+        facts[i, 1], facts[i, 2] = lane_sum(squares) * pitch * pitch, lane_sum(total) * pitch
+
+
+def _encode(coder: Coder, values: Array, step: int, pitch: int, zero: int, codes: Array) -> Array:
+    count = len(codes)
+    vectors = np.zeros((round_up(count, 4), round_up(len(coder.centre), 8)), np.float32)
+    _centre(values, step, coder.centre, coder.factors, coder.first_clip, vectors[:count])
+    if coder.matrix is not None:
+        centred, vectors = vectors, np.empty((len(vectors), coder.matrix.shape[1]), np.float32)
+        _project(centred, coder.matrix, vectors)
+    facts, limits = np.empty((count, 3)), (-coder.zero, coder.highest - coder.zero)
+    _quantise(coder.screen, vectors, coder.width, limits, pitch, zero, codes, facts)
+    return facts
+
+
+def _pitch(coder: Coder) -> int:
+    """Return the spacing of the grid that queries need, to fit in the dot product's signed bytes."""
+    return -(-coder.zero // SIGNED_LIMIT)
+
+
+def encode_points(
+    coder: Coder, values: Array, step: int, size: int, threads: int | None, *, own_codes: bool
+) -> tuple[Codes, float]:
+    """Return the codes of stored rows, and their greatest error.
+
+    With `own_codes` the rows are bytes that the coder leaves as they are, and are not copied.
+    """
+    code_step = step if own_codes else round_up(coder.width, 8)
+    octets = (
+        values if own_codes else aligned_zeros(size * code_step + 4 * code_step + SPARE, np.uint8)
+    )
+    word, errors = word_type(coder.screen), [0.0]
+    offsets = np.zeros(size, word)
+
+    def encode(start: int, stop: int) -> None:
+        out = octets[start * code_step : stop * code_step].reshape(-1, code_step)
+        out = np.empty_like(out) if own_codes else out
+        facts = _encode(coder, values[start * step :], step, 1, coder.zero, out)
+        errors.append(facts[:, 0].max())
+        if isinstance(coder.screen, L2):
+            offsets[start:stop] = facts[:, 1].astype(word) // (2 * _pitch(coder))
+
+    if isinstance(coder.screen, L2) or not own_codes:
+        run_spans(encode, size, rows_per_block(len(coder.centre)), threads)
+    codes = Codes(octets, octets.view(word), code_step, round_up(coder.width, 8), offsets)
+    return codes, max(errors) + coder.allowance
+
+
+def encode_queries(coder: Coder, error: float, queries: Array, *, in_panels: bool) -> QueryCodes:
+    """Return the codes of float64 queries. `error` is the points'.
+
+    Euclidean panels use dot products. With X the point's centred code, stored as X + zero, and the
+    query's code Q = pitch * s:
+
+        |X - Q|^2 = X.X - 2 pitch (X + zero).s + (Q.Q + 2 zero sum(Q))
+
+    The first term over 2 pitch, rounded down, is the point's offset; the last is the constant.
+    """
+    word = word_type(coder.screen)
+    lanes, count = PANEL_BYTES // word().itemsize, len(queries)
+    dots = in_panels and isinstance(coder.screen, L2)
+    pitch, zero = (_pitch(coder), 0) if dots else (1, coder.zero)
+    seats = round_up(count, lanes) if in_panels else count
+    rows = np.zeros((seats, round_up(coder.width, 8 if in_panels else 32)), np.uint8)
+    facts = _encode(coder, queries.ravel(), queries.shape[1], pitch, zero, rows[:count])
+    panels = np.empty(0, word)
+    if in_panels:
+        by_word = rows.view(word).reshape(seats // lanes, lanes, -1).transpose(0, 2, 1)
+        panels = aligned_zeros(by_word.size, word)
+        panels.reshape(by_word.shape)[...] = by_word
+    return QueryCodes(
+        rows,
+        panels,
+        coder.gain,
+        facts[:, 0] + (error + coder.allowance),
+        facts[:, 1] + 2 * coder.zero * facts[:, 2] if dots else np.zeros(count),
+        2.0 * pitch if dots else 1.0,
+        np.full(seats, np.iinfo(np.int32).min, word),
+    )

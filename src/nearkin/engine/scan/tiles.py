@@ -1,0 +1,200 @@
+"""The scan's kernel: a block of queries against the points, a tile at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.engine.arrays import Array
+from nearkin.engine.collectors import Collector
+from nearkin.engine.compile import inline, inline_methods, kernel
+from nearkin.engine.inputs import Filter, Points, Queries, admits, filters
+from nearkin.engine.metrics import Metric, round_query
+from nearkin.engine.norms import Screen
+from nearkin.engine.scan.codes import Codes, QueryCodes
+from nearkin.engine.simd.arithmetic import convert, minimum, where
+from nearkin.engine.simd.lanes import bits, first_bit, lane_numbers, lanes_in, lanes_of, splat
+from nearkin.engine.simd.memory import load, local, store
+from nearkin.engine.simd.octets import PANEL_BYTES
+from nearkin.engine.simd.primitive import Lanes
+
+TILE = 64
+
+
+@inline
+def _byte_value(
+    screen: Screen, points: Array, at: int, queries: Array, seat: int, width: int
+) -> int:
+    """The exact screen value of a row of bytes. Queries are padded with zeros to a whole vector."""
+    totals, query, last = screen.byte_start(), seat * queries.shape[1], (width - 1) & -32
+    for axis in range(0, last, 32):
+        totals = screen.byte_step(
+            totals, load(points, at + axis, 32), load(queries, query + axis, 32)
+        )
+    tail = where(lane_numbers(32) < width - last, load(points, at + last, 32), 0)
+    totals = screen.byte_step(totals, tail, load(queries, query + last, 32))
+    return int(screen.across(screen.byte_end(totals)))
+
+
+@inline
+def _scaled(gaps: Lanes, scales: Array | None, axis: int) -> Lanes:
+    if scales is None:
+        return gaps
+    return gaps * convert(load(scales, axis, lanes_of(gaps)), gaps)
+
+
+@inline_methods
+class FloatQueries(NamedTuple):
+    """Queries in the screen's precision, padded with zeros to a multiple of 32."""
+
+    rows: Array
+
+    def value(self, metric: Metric, points: Points, position: int, seat: int) -> Lanes:
+        lanes = lanes_in(self.rows, 64)
+        totals, last = splat(0, self.rows, lanes), (points.width - 1) & -lanes
+        at, query = position * points.point_step, seat * self.rows.shape[1]
+        for axis in range(0, last, lanes):
+            stored = convert(load(points.values, at + axis, lanes), self.rows)
+            gaps = _scaled(stored - load(self.rows, query + axis, lanes), metric.scales, axis)
+            totals = metric.screen.accumulate(totals, gaps)
+        tail = convert(load(points.values, at + last, lanes), self.rows)
+        tail = where(lane_numbers(lanes) < points.width - last, tail, 0)
+        gaps = _scaled(tail - load(self.rows, query + last, lanes), metric.scales, last)
+        return metric.screen.across(metric.screen.accumulate(totals, gaps))
+
+
+@inline_methods
+class ByteQueries(NamedTuple):
+    """Queries that are bytes as the points are, and few enough axes for an int32 to hold a sum."""
+
+    rows: Array
+
+    def value(self, metric: Metric, points: Points, position: int, seat: int) -> Lanes:
+        at = position * points.point_step
+        return np.float32(
+            _byte_value(metric.screen, points.values, at, self.rows, seat, points.width)
+        )
+
+
+@inline
+def _screen_panel(
+    screen: Screen, codes: Codes, coded: QueryCodes, panel: int, tile: int, count: int, hits: Array
+) -> None:
+    """Screen four points at a time against a panel of queries, one query in each lane."""
+    lanes, per_word = (
+        lanes_in(codes.words, PANEL_BYTES),
+        lanes_in(np.uint8, 8) // lanes_in(codes.words, 8),
+    )
+    words, step, start = (
+        codes.width // per_word,
+        codes.step // per_word,
+        panel * (codes.width // per_word),
+    )
+    thresholds = load(coded.thresholds, panel, lanes)
+    for i in range(0, count, 4):
+        # Past the last point, the last one is screened again.
+        p0, last = tile + i, tile + count - 1
+        p1, p2, p3 = minimum(p0 + 1, last), minimum(p0 + 2, last), minimum(p0 + 3, last)
+        a = b = c = d = splat(0, codes.words, lanes)
+        for word in range(words):
+            queries = load(coded.panels, start + word * lanes, lanes)
+            a = screen.code_step(a, splat(codes.words[p0 * step + word], a, lanes), queries)
+            b = screen.code_step(b, splat(codes.words[p1 * step + word], a, lanes), queries)
+            c = screen.code_step(c, splat(codes.words[p2 * step + word], a, lanes), queries)
+            d = screen.code_step(d, splat(codes.words[p3 * step + word], a, lanes), queries)
+        hits[i] = bits(screen.code_end(a) + codes.offsets[p0] <= thresholds)
+        hits[i + 1] = bits(screen.code_end(b) + codes.offsets[p1] <= thresholds)
+        hits[i + 2] = bits(screen.code_end(c) + codes.offsets[p2] <= thresholds)
+        hits[i + 3] = bits(screen.code_end(d) + codes.offsets[p3] <= thresholds)
+
+
+@inline
+def _screen_rows(
+    screen: Screen,
+    codes: Codes,
+    coded: QueryCodes,
+    panel: int,
+    seats: int,
+    tile: int,
+    count: int,
+    hits: Array,
+) -> None:
+    """Screen one pair at a time, for queries too few to fill a panel."""
+    for i in range(count):
+        at, survivors = (tile + i) * codes.step, 0
+        for lane in range(seats):
+            score = _byte_value(screen, codes.octets, at, coded.rows, panel + lane, codes.width)
+            survivors |= np.int64(score <= coded.thresholds[panel + lane]) << lane
+        hits[i] = survivors
+
+
+@inline
+def _set_threshold(screen: Screen, coded: QueryCodes, seat: int, span: float) -> None:
+    if len(coded.thresholds):
+        reach = screen.unroot(span * coded.gain + coded.errors[seat])
+        threshold = (reach - coded.constants[seat]) / coded.divisor + 1
+        coded.thresholds[seat] = minimum(threshold, 2.0**31 - 1)
+
+
+@kernel
+def scan_tiles(
+    points: Points,
+    codes: Codes,
+    metric: Metric,
+    wanted: Filter,
+    queries: Queries,
+    first_query: int,
+    rounded: FloatQueries | ByteQueries,
+    coded: QueryCodes,
+    collector: Collector,
+    start: int,
+    stop: int,
+) -> int:
+    """Scan the points `start` to `stop`, beginning at the first and finishing after the last.
+
+    Without codes, every pair goes on to the second stage. Returns how many did.
+    """
+    screen, lanes, block = metric.screen, lanes_in(codes.words, PANEL_BYTES), len(rounded.rows)
+    hits, survivors = local(np.int64, TILE), 0
+    store(hits, 0, splat(0, hits, TILE))
+    for seat in range(block if start == 0 else 0):
+        q = first_query + seat
+        error = round_query(metric, points, queries.values, q, rounded.rows[seat])
+        collector.begin(seat, metric, points, queries, q, error)
+        _set_threshold(screen, coded, seat, collector.seats[seat].span)
+
+    for tile in range(start, stop, TILE):
+        count = minimum(stop - tile, TILE)
+        for panel in range(0, block, lanes):
+            seats = minimum(block - panel, lanes)
+            if len(coded.panels):
+                _screen_panel(screen, codes, coded, panel, tile, count, hits)
+            elif len(coded.thresholds):
+                _screen_rows(screen, codes, coded, panel, seats, tile, count, hits)
+            else:
+                store(hits, 0, splat(_low_bits(seats), hits, TILE))
+            busy = ~bits(load(hits, 0, TILE) == 0) & _low_bits(count)
+            while busy:
+                position, waiting = tile + first_bit(busy), hits[first_bit(busy)]
+                busy &= busy - 1
+                while waiting:
+                    seat = panel + first_bit(waiting)
+                    waiting &= waiting - 1
+                    if filters(wanted):
+                        label = queries.labels[first_query + seat] if len(queries.labels) else 0
+                        if not admits(wanted, points.rows[position], label):
+                            continue
+                    value, survivors = rounded.value(metric, points, position, seat), survivors + 1
+                    if value <= convert(collector.seats[seat].bound, value):
+                        collector.offer(
+                            seat, metric, points, queries, splat(value, value, 8), 1, position
+                        )
+                        _set_threshold(screen, coded, seat, collector.seats[seat].span)
+
+    for seat in range(block if stop == len(points.rows) else 0):
+        collector.finish(seat, metric, points, queries)
+    return survivors
+
+
+@inline
+def _low_bits(count: int) -> int:
+    return int(np.int64(np.uint64(0xFFFFFFFFFFFFFFFF) >> np.uint64(64 - count)))
