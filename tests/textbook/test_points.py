@@ -98,6 +98,7 @@ def test_a_file_name_is_not_taken_for_points(name):
 
 
 def test_random_points_follow_the_seed():
-    assert random_points(9, 3, seed=1) == random_points(9, 3, seed=1) != random_points(9, 3, seed=2)
+    first, again, other = (random_points(9, 3, seed).tolist() for seed in (1, 1, 2))
+    assert first == again != other
     with pytest.raises(ValueError, match="at most"):
         random_points(10**15, 2, seed=0)

@@ -1,7 +1,6 @@
 """Draws a tree of any dimension as boxes and branches, coloured by what a search did there."""
 
 from collections.abc import Callable
-from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -70,7 +69,7 @@ class Diagram:
 
     def show(self, moment: Moment) -> list[Artist]:
         """Draw the tree as it stands at a moment of a search, and return what was added."""
-        measured, skipped = set(moment.measured), set(moment.pruned)
+        skipped = set(moment.pruned)
         for child, parent in self._parent.items():  # parents come before their children
             if parent in skipped:
                 skipped.add(child)
@@ -82,16 +81,24 @@ class Diagram:
             zorder=1,
         )
         added: list[Artist] = [self.ax.add_collection(branches)]
-        for node in self._x:
-            fill, edge = "white", GREY if node not in moment.reached else BLUE
-            if node in moment.kept:
-                fill, edge = ORANGE, INK
-            elif node in measured:
-                fill = BLUE
-            elif node in skipped:
-                fill = PALE
-            added.append(self._draw(node, fill, edge, node is moment.current))
-        return added
+        fills = dict.fromkeys(self._x, "white") | dict.fromkeys(skipped, PALE)
+        fills |= dict.fromkeys(moment.measured, BLUE) | dict.fromkeys(moment.kept, ORANGE)
+        edges = dict.fromkeys(self._x, GREY) | dict.fromkeys(moment.reached, BLUE)
+        edges |= {node: INK for node in self._x if node in moment.kept or node is moment.current}
+        for node in self._text:
+            added.append(self._box(node, fills[node], edges[node], node is moment.current))
+        dots = [node for node in self._x if node not in self._text]
+        scatter = self.ax.scatter(
+            [self._x[node] for node in dots],
+            [node.depth for node in dots],
+            s=[min(8.0, 0.8 * self._width / 2**node.depth) ** 2 for node in dots],
+            facecolors=[fills[node] for node in dots],
+            edgecolors=[edges[node] for node in dots],
+            linewidths=[2.4 if node is moment.current else 0.7 for node in dots],
+            clip_on=False,
+            zorder=2,
+        )
+        return [*added, scatter]
 
     def _place(self, child: Node, parent: Node) -> Node:
         shift = 0.25 / 2**parent.depth
@@ -123,16 +130,12 @@ class Diagram:
                 return size
         return largest
 
-    def _draw(self, node: Node, fill: str, edge: str, current: bool) -> Artist:
-        if node not in self._text:
-            size = min(8.0, 0.8 * self._width / 2**node.depth) * (1.4 if current else 1)
-            dot: dict[str, Any] = {"mec": INK, "mew": 2} if current else {"mec": edge, "mew": 0.7}
-            return self.ax.plot(*self._at(node), "o", ms=size, mfc=fill, clip_on=False, **dot)[0]
+    def _box(self, node: Node, fill: str, edge: str, current: bool) -> Artist:
         text, size = self._text[node]
         box = {
             "boxstyle": "round,pad=0.35",
             "facecolor": fill if fill == PALE else tint(fill, 0.55 if fill == ORANGE else 0.25),
-            "edgecolor": INK if current else edge,
+            "edgecolor": edge,
             "linewidth": 2.4 if current else 1.0,
         }
         return self.ax.text(

@@ -108,7 +108,8 @@ class Plane:
         view = _view_of_search(points, found) if found else view_of(points)
         points = points[view.holds(points)]
         self.ax, self._found = axes_or_new(ax), found
-        self._cells = dict(cells(tree.root, view))
+        # A search may touch any cell in view; a bare partition needs only the topmost.
+        self._cells = dict(islice(cells(tree.root, view), None if found else MOST_SPLITS))
         self._marker_size = float(np.clip(60 / np.sqrt(len(points)), 1, 6.5))
 
         self._frame(view)

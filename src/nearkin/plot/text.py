@@ -39,6 +39,8 @@ def text_width(text: str, size: float) -> float:
 
 def wrap(text: str, size: float, width: float) -> list[str]:
     """Break text between words into lines of at most `width` points."""
+    if text_width(text, size) <= width:
+        return [text]
     lines: list[str] = []
     for word in text.split():
         if lines and text_width(f"{lines[-1]} {word}", size) <= width:

@@ -38,7 +38,9 @@ def as_points(points: ArrayLike, name: str = "points") -> list[Point]:
     if given.ndim != 2 or not given.size:
         raise ValueError(f"{name} must have shape (n, dimensions), at least 1 by 1: {given.shape}")
     require_size(*given.shape)
-    rows = [[_plain(value) for value in row] for row in given.tolist()]
+    rows = given.tolist()
+    if given.dtype in (object, np.longdouble):
+        rows = [[_plain(value) for value in row] for row in rows]
     for number, row in enumerate(rows):
         for value in row:
             if not (isinstance(value, int | float) and abs(value) <= sys.float_info.max):
@@ -112,16 +114,16 @@ def looks_typed(text: str) -> bool:
     return not text or (bool(starts_as_points) and not is_path)
 
 
-def random_points(count: int, dimensions: int, seed: int) -> list[Point]:
+def random_points(count: int, dimensions: int, seed: int) -> ArrayLike:
     """Scatter points with whole coordinates, which read well, over a range that suits `count`."""
     require_size(count, dimensions)
     top = 10 ** max(2, len(str(count - 1)))
-    return as_points(np.random.default_rng(seed).integers(top, size=(count, dimensions)))
+    return np.random.default_rng(seed).integers(top, size=(count, dimensions))
 
 
 def table_points(
     table: pl.DataFrame, columns: Sequence[str] | None, locate: Callable[[int], str]
-) -> tuple[list[Point], list[str]]:
+) -> tuple[ArrayLike, list[str]]:
     """Return a table's rows as points, and the columns used: by default, the numeric ones."""
     numeric = [name for name, dtype in table.schema.items() if dtype.is_numeric()]
     if not numeric:
@@ -137,7 +139,7 @@ def table_points(
                 f"{locate(gaps[0])}: column {name!r} has no finite number. "
                 "Fill it in, or choose other --columns"
             )
-    return as_points(np.array(table[names].rows(), dtype=object)), names
+    return np.array(table[names].rows(), dtype=object), names  # so no whole number is rounded
 
 
 def _plain(value: object) -> Any:

@@ -12,8 +12,9 @@ from nearkin.cli.reading import with_reading_options
 from nearkin.tables.options import ReadOptions
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from nearkin.textbook import KDTree, Search
-    from nearkin.textbook.node import Point
 
 CONTEXT_SETTINGS = {"ignore_unknown_options": True}  # so that "-1,2 3,4" is taken as points
 LEVELS_SHOWN = 6
@@ -106,7 +107,7 @@ def _is_option(word: str) -> bool:
 
 def _given_points(
     text: str, columns: str | None, reading: ReadOptions
-) -> "tuple[list[Point], list[str] | None]":
+) -> "tuple[ArrayLike, list[str] | None]":
     from nearkin.textbook.points import looks_typed, parse_points, table_points
 
     # Path.exists would raise on typed points that are too long for a file's name.
@@ -145,7 +146,9 @@ def _draw(tree: "KDTree", found: "Search | None", path: Path) -> None:
     from nearkin.plot.files import MOVING_FORMATS, STILL_FORMATS
 
     if found and plot.picture_format(path, STILL_FORMATS + MOVING_FORMATS) in MOVING_FORMATS:
-        plot.save(plot.animation(found), path)
+        animation = plot.animation(found)
+        note(f"Animating {len(found.steps)} steps...")
+        plot.save(animation, path)
     else:
         plot.save(plot.overview(found or tree), path)
     note(f"Drew {path}" + ("" if tree.dimensions == 2 else "; the cells are drawn only in 2-D"))
