@@ -78,6 +78,12 @@ def test_the_best_k_of_a_one_nearest_search_are_not_the_k_nearest():
     assert tree.query(query, k=3).points == [(2, 3), (5, 4), (4, 7)]
 
 
+def test_a_tie_behind_a_split_survives_a_root_that_rounds_down():
+    assert 64 ** (1 / 3) < 4
+    assert KDTree([[4], [4], [-4]], p=3).query(0).indices == [0]
+    assert KDTree([[-4], [-4], [4]], p=3).query(0).indices == [0]
+
+
 @seeded
 @given(searches(halves), st.sampled_from([1, 2, 3, inf]))
 def test_agrees_with_exact_arithmetic(search, p):
@@ -95,7 +101,7 @@ def test_agrees_with_exact_arithmetic(search, p):
 
 
 @seeded
-@given(searches(halves, tenths, any_floats), st.sampled_from([1, 2, 3, inf]))
+@given(searches(halves, tenths, any_floats), st.sampled_from([1, 1.5, 2, 3, inf]))
 def test_equals_index(search, p):
     points, query, k, axis = search
     found = KDTree(points, axis, p=p).query(query, k)

@@ -1,6 +1,6 @@
-"""The Lp distances."""
+"""The Lp distances, rounded just as :class:`nearkin.Index` rounds them, so that ties agree."""
 
-from math import inf, log2, sqrt
+from math import frexp, inf, ldexp, prod, sqrt
 from numbers import Real
 
 from nearkin.textbook.node import Point
@@ -14,12 +14,22 @@ def distance(a: Point, b: Point, p: float) -> float:
     largest = max(gaps)
     if p == inf or largest in (0, inf):
         return largest
-    # Where the powers would overflow or vanish, measure in units of the largest gap.
-    unit = largest if p * abs(log2(largest)) > 900 else 1.0
-    total = 0.0
-    for gap in gaps:
-        total += (gap / unit) ** p
+    unit = 1.0
+    total = _sum_of_powers(gaps, p)
+    if not 1e-180 <= total < inf:  # the powers vanish or overflow: measure in a better unit
+        unit = ldexp(0.5, frexp(largest)[1]) if p <= 2 else largest
+        total = _sum_of_powers([gap / unit for gap in gaps], p)
     return unit * (sqrt(total) if p == 2 else float(total ** (1 / p)))
+
+
+def _sum_of_powers(gaps: list[float], p: float) -> float:
+    total = 0.0
+    try:
+        for gap in gaps:
+            total += prod([gap] * int(p)) if p.is_integer() and p <= 32 else gap**p
+    except OverflowError:
+        return inf
+    return total
 
 
 def power_of(metric: str | None, p: float | None) -> float:

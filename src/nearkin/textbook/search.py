@@ -41,7 +41,8 @@ def search(tree: KDTree, query: Point, k: int) -> Search:
         measure(node)
 
         if far:
-            gap = abs(coordinate - node.split)
+            # |coordinate - split|, but rounded like any distance, so that no tie is pruned.
+            gap = distance((coordinate,), (node.split,), tree.p)
             if gap <= radius():
                 steps.append(Cross(node, gap, radius(), far))
                 visit(far)
