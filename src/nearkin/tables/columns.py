@@ -19,9 +19,9 @@ def name_columns(labels: Iterable[object]) -> list[str]:
 
 
 def distinct(names: Sequence[str]) -> list[str]:
-    """Number each repeat of a name, avoiding every other name."""
+    """Number each repeat of a name, and each name that Polars would take for a pattern."""
     taken = set(names)
-    uses: dict[str, int] = {}
+    uses = {name: 1 for name in names if name == "*" or (name[:1], name[-1:]) == ("^", "$")}
     result = []
     for name in names:
         unique = name

@@ -29,20 +29,22 @@ def to_polars(table: Any) -> pl.DataFrame:
     >>> to_polars([[1, 2], [3, 4]]).columns
     ['column_1', 'column_2']
     """
-    if isinstance(table, pl.DataFrame):
-        return table
     if isinstance(table, pl.LazyFrame):
-        return table.collect()
-    if is_pandas(table):
+        table = table.collect()
+    elif isinstance(table, dict):
+        table = pl.DataFrame(table, strict=False)
+    if isinstance(table, pl.DataFrame):
+        if (names := distinct(table.columns)) == table.columns:
+            return table
+        columns = table.get_columns()
+    elif is_pandas(table):
         names = pandas_names(table)
         columns = [_from_pandas(column) for _, column in table.items()]
-    elif isinstance(table, dict):
-        return pl.DataFrame(table, strict=False)
     else:
         array = np.asarray(table)
         if array.dtype.names and array.ndim == 1:
-            names = list(array.dtype.names)
-            columns = [_from_numpy(array[name]) for name in names]
+            names = distinct(array.dtype.names)
+            columns = [_from_numpy(array[name]) for name in array.dtype.names]
         elif array.ndim == 2:
             names = name_columns([""] * array.shape[1])
             columns = [_from_numpy(column) for column in np.ascontiguousarray(array.T)]
@@ -65,7 +67,7 @@ def like_input(frame: pl.DataFrame, original: object) -> Any:
 
 
 def pick(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
-    """Select columns by exact name. Polars's own `select` takes "*" and "^a$" for patterns."""
+    """Select columns by name, at less cost than `select` when there are hundreds."""
     if frame.columns == list(columns):
         return frame
     return pl.DataFrame({name: frame.get_column(name) for name in columns})

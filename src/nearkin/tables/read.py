@@ -144,7 +144,10 @@ class TableFile:
             parts.append(part)
             rows += len(part.lines)
             require_memory(rows * (len(self.columns) + CELL_BYTES), f"reading {self.name}")
-        return Table(self, parts, self._fixed(kinds), columns)
+        table = Table(self, parts, self._fixed(kinds), columns)
+        if len(table) > 1 and table.values.width and _is_total(table.values.to_series()):
+            table.notes.append(f"{table.locate(-1)} looks like a total, but is read as data.")
+        return table
 
     def batches(
         self, kinds: Mapping[str, str] | None = None, columns: Sequence[str] | None = None
@@ -231,3 +234,9 @@ class Table:
 
 def _could_be_plain(word: str) -> bool:
     return pl.Series([word]).cast(pl.Float64, strict=False).count() > 0
+
+
+def _is_total(labels: pl.Series) -> bool:
+    """Say whether the last of `labels`, and no other, is a spreadsheet's "Total"."""
+    last = str(labels[-1]).casefold().rstrip(":")
+    return last in ("total", "totals", "grand total", "sum") and (labels == labels[-1]).sum() == 1

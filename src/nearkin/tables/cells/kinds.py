@@ -11,7 +11,8 @@ from nearkin.tables.cells.missing import MISSING_CODES, MISSING_NUMBERS, MISSING
 from nearkin.tables.cells.numbers import NUMBER, AmbiguousCell, as_text, parse_numbers
 from nearkin.tables.options import ReadOptions
 
-KINDS = ("number", "text", "code", "boolean", "date", "day-first date", "month-first date")
+KINDS = ("number", "text", "code", "boolean", "date", "day-first date", "month-first date", "other")
+"""A code is text in which NA is a value. Other is anything left unparsed, such as lists."""
 
 _STRAY_SHARE = 0.05
 _MANY_NUMBERS = 20
@@ -39,8 +40,10 @@ class ColumnParser:
 
     def parse(self, cells: pl.Series, kind: str | None) -> Column:
         """Parse `cells` as `kind`, or as whichever kind suits them."""
-        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
-            raise ValueError(f"column {cells.name!r} holds {cells.dtype}, not single values")
+        if kind == "other" or cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+            if kind not in (None, "other"):
+                raise ValueError(f"column {cells.name!r} holds {cells.dtype}, not single values")
+            return Column(cells, "other")
         if cells.dtype != pl.String:
             if typed := _already_typed(cells, kind):
                 return typed
@@ -90,7 +93,7 @@ class ColumnParser:
 
     def _guess(self, text: pl.Series) -> Column:
         present = without(text, [*MISSING_NUMBERS, *self.options.missing])
-        spread = present.drop_nulls().gather_every(present.count() // 500 + 1)
+        spread = _spread(present).str.normalize("NFKC")
         for kind, shape in (("number", NUMBER), ("date", DATE)):
             if spread.str.contains(shape).sum() * 2 > len(spread):
                 return self._mostly(kind, text, present)
@@ -135,13 +138,14 @@ def _failures(text: pl.Series, values: pl.Series) -> pl.Series:
 
 
 def are_codes(text: pl.Series) -> bool:
-    """Say whether `text` holds pairs of capitals, and not only NA."""
-    pairs = r"^[A-Z]{2}$"
-    return (
-        text.head(100).str.contains(pairs).all()
-        and (text != "NA").any()
-        and (text.str.contains(pairs).sum() >= 0.95 * text.count())
-    )
+    """Say whether most of `text`, apart from NA, is pairs of capitals."""
+    others = _spread(without(text, ["NA"]))
+    return others.str.contains("^[A-Z]{2}$").sum() * 2 > len(others)
+
+
+def _spread(text: pl.Series) -> pl.Series:
+    """Return a few hundred cells from all along `text`."""
+    return text.drop_nulls().gather_every(text.count() // 500 + 1)
 
 
 def _are_identifiers(text: pl.Series) -> bool:

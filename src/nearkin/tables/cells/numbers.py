@@ -8,6 +8,7 @@ import polars as pl
 _CURRENCY = "[$€£¥₹]"
 _SPACE = "[ \u00a0\u202f]"
 _MINUS = "\u2212"
+_FULL_WIDTH = "[\uff10-\uff19]"
 _EXPONENT = "(?:[eE][-+]?[0-9]+)?"
 
 
@@ -22,16 +23,21 @@ def _written_with(decimal: str) -> str:
 
 
 def _dressed(digits: str) -> str:
-    """Return the pattern of `digits` with a sign, a currency, a % or an accountant's brackets."""
+    """Return the pattern of `digits` with a sign, a currency, a % or a ledger's (5) and 5-."""
     sign, unit = f"[-+{_MINUS}]", f"{_CURRENCY}{_SPACE}?"
     before = f"(?:{sign}(?:{unit})?|{unit}{sign}?)?"
     after = f"(?:{_SPACE}?(?:{_CURRENCY}|%))?"
-    return rf"^(?:{before}{digits}{after}|\((?:{unit})?{digits}{after}\)|[-+]?(?i:inf|infinity))$"
+    negative = rf"\((?:{unit})?{digits}{after}\)|{digits}-"
+    return rf"^(?:{before}{digits}{after}|{negative}|[-+]?(?i:inf|infinity))$"
 
 
 _PATTERNS = {mark: _dressed(_written_with(mark)) for mark in ".,"}
 _POINT, _COMMA = (re.compile(pattern) for pattern in _PATTERNS.values())
 NUMBER = "|".join(_PATTERNS.values())
+AMBIGUOUS_MARK = (
+    "may have a decimal mark or a mark between thousands: "
+    "give the decimal mark with --decimal , or --decimal ."
+)
 
 
 class AmbiguousCell(ValueError):
@@ -63,18 +69,17 @@ def parse_numbers(text: pl.Series, decimal: str | None, *, fixed: bool) -> pl.Se
         decimal != "," or plain.dtype.is_integer()
     ):
         return plain
+    if text.str.contains(_FULL_WIDTH).any():
+        text = text.str.normalize("NFKC")
     fits = {mark: text.str.contains(pattern) for mark, pattern in _PATTERNS.items()}
+    doubtful = fits["."] & fits[","] & text.str.contains("[.,]")
     lead = 0 if fixed else int(fits["."].sum()) - int(fits[","].sum())
-    if lead:
+    # One odd cell must not change the meaning of many.
+    if abs(lead) > (int(doubtful.sum()) if decimal else 0):
         decimal = "." if lead > 0 else ","
     elif decimal is None:
-        doubtful = (fits["."] & fits[","] & text.str.contains(",", literal=True)).arg_true()
-        if len(doubtful):
-            raise AmbiguousCell(
-                doubtful[0],
-                "may have a decimal comma or a comma between thousands: "
-                "give the decimal mark with --decimal , or --decimal .",
-            )
+        if len(rows := (doubtful & text.str.contains(",", literal=True)).arg_true()):
+            raise AmbiguousCell(rows[0], AMBIGUOUS_MARK)
         decimal = "."
     return _plain(_undressed(text.set(~fits[decimal], None), decimal))
 
@@ -101,4 +106,6 @@ def _undressed(text: pl.Series, decimal: str) -> pl.Series:
         text = text.set(currencies != currencies.drop_nulls()[0], None)
     changes = dict.fromkeys("$€£¥₹ \u00a0\u202f'\u2019).,", "")
     changes |= {decimal: ".", "(": "-", _MINUS: "-", "%": "e-2"}
+    if text.str.ends_with("-").any():
+        text = text.str.replace("(.*)-$", "-$1")
     return text.str.replace_many(changes)

@@ -88,15 +88,18 @@ class Decoder:
             except UnicodeError as error:
                 raise ValueError(self._complaint(error)) from None
             if "\0" in text:
-                raise self._not_text()
+                raise self._not_text("it holds NUL bytes")
             yield (text.removeprefix("\ufeff") if number == 0 else text).encode()
 
     def _guess(self, chunk: bytes, is_first: bool) -> str:
         if is_first and chunk.startswith(codecs.BOM_UTF8):
             return "utf-8-sig"
+        if is_first and chunk.startswith(codecs.BOM_UTF16_LE) and chunk[2:4] != b"\0\0":
+            return "utf-16"
         if b"\0" in chunk:
-            if not is_first or b"\0" not in chunk[:4096]:
-                raise self._not_text()
+            # In UTF-16 every separator and line end brings one.
+            if not is_first or not 1 / 32 <= chunk[:4096].count(0) / len(chunk[:4096]) < 1:
+                raise self._not_text("it holds NUL bytes")
             return self._detect(chunk[:4096], _WIDE_ENCODINGS)
         try:
             codecs.getincrementaldecoder("utf-8")().decode(chunk)
@@ -113,13 +116,13 @@ class Decoder:
         chaos = {name: match.chaos for match in matches for name in match.could_be_from_charset}
         fitting = [name for name in candidates if name in chaos]
         if not fitting:
-            raise self._not_text()
+            raise self._not_text("it is in no common text encoding")
         return codecs.lookup(min(fitting, key=chaos.__getitem__)).name
 
-    def _not_text(self) -> ValueError:
+    def _not_text(self, cause: str) -> ValueError:
         return ValueError(
-            f"{self.name} is not a table that nearkin can read (text, XLSX, Parquet or NPY); "
-            "if it is text, give its --encoding"
+            f"{self.name} is not a readable table: {cause}, and it is not XLSX, Parquet or NPY. "
+            "If it is text, give its --encoding"
         )
 
     def _complaint(self, error: UnicodeError) -> str:

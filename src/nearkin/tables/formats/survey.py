@@ -19,6 +19,7 @@ from nearkin.tables.options import ReadOptions
 _SEPARATORS = "\t;|, "
 _MAX_TITLE_ROWS = 50
 _ROWS_TO_COMPARE = 40
+_LONG_RUN = 8
 _YEARS = range(1800, 2200)
 
 
@@ -114,12 +115,14 @@ def _without_titles(rows: list[Row], options: ReadOptions) -> list[Row]:
             ragged = all(len(title.cells) != width for title in titles)
             if verdict and (slight or ragged or set_apart):
                 return rows[count:]
+            if any(_is_value(title.filled[0]) for title in titles):
+                break
             if span > 1 and slight and (verdict is None or set_apart):
                 return rows[count:]
             if alone and ragged and span > 2:
                 return rows[count:]
         full = len(top.cells) == width and len(top.filled) >= span
-        if _is_value(top.filled[0]) or (full and not _stands_apart(rows, count)):
+        if (_is_value(top.filled[0]) and len(top.filled) > 1) or (full and not _stands_apart(rows, count)):
             break
     return rows
 
@@ -158,32 +161,39 @@ def _is_header(top: Row, below: Sequence[Row], options: ReadOptions) -> bool | N
     if not below:
         return False if any(map(_is_value, names)) else None
     columns = itertools.zip_longest(*(row.cells for row in below[:_ROWS_TO_COMPARE]), fillvalue="")
-    words = values = repeated = 0
-    for name, column in zip(names, columns, strict=False):
+    words = values = unnamed = repeated = 0
+    for position, (name, column) in enumerate(zip(names, columns, strict=False)):
         cells = [cell for cell in map(str.strip, column) if cell not in gaps]
-        if name in gaps or not cells:
+        if not cells:
             continue
         if sum(map(_is_value, cells[:5])) * 2 <= len(cells[:5]):
             repeated += name in cells
+        elif name in gaps:
+            unnamed += position > 0 or bool(name)  # pandas leaves its first column unnamed.
         elif _is_value(name):
             values += 1
         else:
             words += 1
-    if words >= max(values, 1) or (_counts_up(names) and not _counts_up(below[0].cells)):
+    if words >= max(values, 1) or _numbers_are_names(names, below[0].cells):
         return True
-    return False if values or repeated * 2 >= len(names) else None
+    return False if values or unnamed or repeated * 2 >= len(names) else None
 
 
-def _counts_up(cells: Sequence[str]) -> bool:
-    """Say whether the numbers among `cells` run like years, or like 0, 1, 2 from pandas."""
-    numbers = [cell.strip() for cell in cells if looks_like_number(cell.strip())]
-    if len(numbers) < 2 or not all(re.fullmatch(r"[0-9]{1,6}", cell) for cell in numbers):
+def _numbers_are_names(names: Sequence[str], next_row: Sequence[str]) -> bool:
+    """Say whether the numbers among `names` run like years, or like 0, 1, 2 from pandas."""
+    pairs = [(name, cell) for name, cell in zip(names, next_row, strict=False) if _is_value(name)]
+    if len(pairs) < 2 or not all(re.fullmatch("[0-9]{1,6}", name) for name, _ in pairs):
         return False
-    run = list(map(int, numbers))
+    run = [int(name) for name, _ in pairs]
+    steps = {b - a for a, b in itertools.pairwise(run)}
+    under = [cell.strip() for _, cell in pairs]
     if run[0] in _YEARS and run[-1] in _YEARS:
-        steps = {b - a for a, b in itertools.pairwise(run)}
-        return steps == {1} or (len(run) > 2 and steps in ({-1}, {5}, {10}))
-    return run == list(range(len(run))) and len(run) > 2
+        alike = all(len(cell) == 4 and cell.isdecimal() and int(cell) in _YEARS for cell in under)
+        return steps in ({1}, {-1}, {5}, {10}) and not alike
+    if run[0] != 0 or steps != {1}:
+        return False
+    # So short a run could be data, unless something else sets it apart.
+    return not names[0] or all("." in cell for cell in under) or (len(run) >= _LONG_RUN and under[:2] != [str(len(run)), str(len(run) + 1)])
 
 
 def _is_value(cell: str) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from nearkin.tables.cells.numbers import guess_decimal
+from nearkin.tables.cells.numbers import AMBIGUOUS_MARK, guess_decimal
 from nearkin.tables.formats.records import Block, Row, Splitter
 from nearkin.tables.formats.source import Lines, Part, Source
 from nearkin.tables.formats.stream import Decoder, whole_lines
@@ -44,11 +44,13 @@ def open_text(chunks: Iterable[bytes], options: ReadOptions, name: str) -> Sourc
         _refuse_split_decimals(found, name)
 
     width = max(found.columns.values()) + 1
-    fields = max(width, len(found.body[-1].cells)) if found.body else width
-    splitter = Splitter(name, separator, fields, width)
+    margin = found.body[-1].cells[width:] if found.body else []
+    splitter = Splitter(name, separator, width + (0 if any(margin) else len(margin)), width)
     start = _first_data_line(found)
     blocks = splitter.blocks(_after_lines(runs, start - 1 - skip), start)
     decimal = options.decimal or guess_decimal(cell for row in found.body for cell in row.cells)
+    if separator == ";" and decimal is None:
+        _refuse_doubtful_points(found, name)
     types = {} if decimal == "," else _plain_types(found)
     layout = Layout(
         "text",
@@ -203,3 +205,13 @@ def _refuse_split_decimals(found: Survey, name: str) -> None:
             f"{cells[before]},{cells[last]}). Save it again with semicolons between the columns; "
             "or, if these really are two columns, give --decimal ."
         )
+
+
+def _refuse_doubtful_points(found: Survey, name: str) -> None:
+    """Refuse 1.234 between semicolons, which come from places where it is over a thousand."""
+    for line, cells in found.body:
+        for column, cell in zip(found.columns, cells, strict=False):
+            if re.fullmatch(r"-?[1-9][0-9]{0,2}\.[0-9]{3}", cell.strip()):
+                raise ValueError(
+                    f"{name}, line {line}, column {column!r}: {cell!r} {AMBIGUOUS_MARK}"
+                )

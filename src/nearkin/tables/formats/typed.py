@@ -12,6 +12,7 @@ import polars as pl
 
 from nearkin import storage
 from nearkin.limits import require_memory
+from nearkin.tables.columns import distinct
 from nearkin.tables.formats.source import (
     CELL_BYTES,
     FramePart,
@@ -82,7 +83,7 @@ def open_parquet(file: IO[bytes], name: str) -> Source:
     with _reading_parquet(name):
         file.seek(0)
         scan = pl.scan_parquet(file)
-        columns = scan.collect_schema().names()
+        columns = distinct(scan.collect_schema().names())
     check_width(len(columns), name)
 
     def parts() -> Iterator[Part]:
@@ -90,10 +91,10 @@ def open_parquet(file: IO[bytes], name: str) -> Source:
         with _reading_parquet(name):
             for frame in scan.collect_batches(chunk_size=rows_per_part(len(columns))):
                 require_memory(CELL_BYTES * frame.width * frame.height, f"reading {name}")
-                yield _part(frame, start)
+                yield _part(to_polars(frame), start)
                 start += len(frame)
             if not start:
-                yield _part(scan.clear().collect(), 0)
+                yield _part(to_polars(scan.clear()), 0)
 
     return Source(Layout("Parquet"), columns, parts())
 
