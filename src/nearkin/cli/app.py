@@ -1,5 +1,6 @@
 """Gathers the subcommands, and turns a user's mistake into a short message."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -10,8 +11,9 @@ from nearkin.cli import commands
 from nearkin.cli.console import note
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for module in pkgutil.iter_modules(commands.__path__):
-    app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+for name in [found.name for found in pkgutil.iter_modules(commands.__path__)]:
+    module = import_module(f"{commands.__name__}.{name}")
+    app.command(name, context_settings=getattr(module, "CONTEXT_SETTINGS", None))(module.command)
 
 
 @app.callback()
@@ -21,8 +23,16 @@ def _about() -> None:
 
 def main() -> None:
     """Run the command line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A narrow encoding must not cost the report.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="nearkin")
     except (ValueError, OSError, MemoryError) as error:
-        note(f"nearkin: {error}")
+        note(f"nearkin: {_cause(error)}")
         sys.exit(2)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or "out of memory"

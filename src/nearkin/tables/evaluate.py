@@ -1,0 +1,172 @@
+"""Scoring a model on rows that played no part in making it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nearkin.tables.features import feature_values
+from nearkin.tables.labelled import listed, read_test, read_training
+from nearkin.tables.options import ReadOptions
+from nearkin.tables.settings import Progress, Settings
+from nearkin.tables.target import Target
+from nearkin.tables.training import Training
+
+HELD_OUT = 0.3
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What :meth:`nearkin.TableModel.evaluate` returns; see there for an example.
+
+    Attributes
+    ----------
+    score, baseline
+        Accuracy or R², for the model and for always answering with the training rows' commonest
+        class or mean. R² is NaN if the test rows all have the same target.
+    measures, baselines
+        The same two by name, with balanced accuracy, or with RMSE and MAE.
+    train_rows, test_rows
+        How many rows were learned from, and how many were scored.
+    outcomes
+        A Polars frame with each test row's position in its table (``row``, from 0), and its
+        ``true`` and ``predicted`` target.
+    notes
+        Things to know, such as a model that is no better than its baseline.
+    """
+
+    score: float
+    baseline: float
+    measures: dict[str, float]
+    baselines: dict[str, float]
+    train_rows: int
+    test_rows: int
+    notes: Sequence[str]
+    outcomes: pl.DataFrame = field(repr=False)
+    training: Training = field(repr=False)
+    sources: Sequence[str] = field(repr=False)
+
+    def per_class(self) -> pl.DataFrame:
+        """Return ``rows``, ``recall`` and ``precision`` for each true or predicted ``class``."""
+        hit = (pl.col("true") == pl.col("predicted")).mean()
+        present = self.outcomes.group_by(pl.col("true").alias("class")).agg(
+            rows=pl.len(), recall=hit
+        )
+        named = self.outcomes.group_by(pl.col("predicted").alias("class")).agg(precision=hit)
+        both = present.join(named, on="class", how="full", coalesce=True)
+        return both.with_columns(pl.col("rows").fill_null(0)).sort("class")
+
+    def confusions(self) -> pl.DataFrame:
+        """Return the number of ``rows`` for each pair of ``true`` and ``predicted`` classes."""
+        pairs = self.outcomes.group_by("true", "predicted").agg(rows=pl.len())
+        return pairs.sort("true", "predicted")
+
+    def confusion_matrix(self) -> tuple[list[Any], NDArray[np.int64]]:
+        """Return the classes, and counts with a row for each true one, a column for each guess."""
+        labels = self.per_class()["class"].to_list()
+        place = {label: number for number, label in enumerate(labels)}
+        counts = np.zeros((len(labels), len(labels)), np.int64)
+        for true, predicted, rows in self.confusions().iter_rows():
+            counts[place[true], place[predicted]] = rows
+        return labels, counts
+
+
+def evaluate(
+    train: Any,
+    test: Any,
+    target: str | int,
+    settings: Settings,
+    reading: ReadOptions | None,
+    progress: Progress,
+) -> Evaluation:
+    """Train on one table and score on another, or on a part of the first if `test` is None."""
+    data = read_training(train, target, settings, reading)
+    sources, notes = [data.description], []
+    if test is None:
+        if len(data) < 3:
+            raise ValueError("holding rows out for a score takes at least three with a target")
+        data, held = map(data.take, hold_out(data.target, settings.seed))
+    training = Training.learn(data, settings, progress)
+    if test is not None:
+        progress("Reading", 0, None)
+        held = read_test(test, data, training.columns, reading)
+        sources, notes = [*sources, held.description], list(held.notes)
+
+    values = feature_values(held.frame, training.features)
+    predicted, _ = training.learner.predict(values, progress)
+    truth, known = held.target, data.target
+    if truth.classes is None:
+        usual = (known.values / len(data)).sum()
+    else:
+        usual = known.counts().argmax()
+        if unseen := truth.labels(np.setdiff1d(truth.values, known.values)).to_list():
+            notes.append(f"The test rows have {listed('class', unseen)}, never seen in training.")
+    measures, baselines = _measure(truth, predicted), _measure(truth, np.full(len(held), usual))
+    main = next(iter(measures))
+    judged = "balanced accuracy" if settings.balanced else main
+    if measures[judged] <= baselines[judged]:
+        notes.append(
+            f"The model is no better than its baseline: these columns may say little about "
+            f"{truth.name!r}."
+        )
+    outcomes = pl.DataFrame(
+        {"row": held.rows, "true": truth.labels(truth.values), "predicted": truth.labels(predicted)}
+    )
+    return Evaluation(
+        measures[main],
+        baselines[main],
+        measures,
+        baselines,
+        len(data),
+        len(held),
+        [*training.notes, *notes],
+        outcomes,
+        training,
+        sources,
+    )
+
+
+def hold_out(target: Target, seed: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Split the rows 70:30 within each class, leaving every class a row to learn from.
+
+    Examples
+    --------
+    >>> target = Target("kind", np.repeat([0, 1, 2], [20, 10, 1]), pl.Series(["a", "b", "c"]))
+    >>> train, test = hold_out(target, seed=0)
+    >>> target.take(train).counts(), target.take(test).counts()
+    (array([14,  7,  1]), array([6, 3, 0]))
+    """
+    rows = len(target.values)
+    group = np.zeros(rows, np.intp) if target.classes is None else target.values
+    order = np.random.default_rng(seed).permutation(rows)
+    order = order[np.argsort(group[order], kind="stable")]
+    sizes = np.bincount(group)
+    # Rounding the running total, rather than each class, keeps the whole at 30% too.
+    totals = np.rint(HELD_OUT * np.cumsum(sizes * (sizes > 1)))
+    quotas = np.diff(totals, prepend=0)
+    place_in_class = np.arange(rows) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    held = place_in_class < np.repeat(quotas, sizes)
+    if not held.any():
+        raise ValueError(f"every class of {target.name!r} has one row, so none can be held out")
+    return np.sort(order[~held]), np.sort(order[held])
+
+
+def _measure(truth: Target, predicted: NDArray[Any]) -> dict[str, float]:
+    if truth.classes is not None:
+        hits = predicted == truth.values
+        balanced = np.average(hits, weights=truth.row_weights(balanced=True))
+        return {"accuracy": float(hits.mean()), "balanced accuracy": float(balanced)}
+    unit = float(np.abs([truth.values, predicted]).max()) or 1.0  # Or squares could overflow.
+    amounts = truth.values / unit
+    errors = predicted / unit - amounts
+    squared = float(np.square(errors).mean())
+    variance = float(amounts.var()) if np.ptp(amounts) else 0
+    return {
+        "R²": 1 - squared / variance if variance else math.nan,
+        "RMSE": math.sqrt(squared) * unit,
+        "MAE": float(np.abs(errors).mean()) * unit,
+    }
