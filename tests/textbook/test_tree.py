@@ -1,5 +1,4 @@
 import json
-from decimal import Decimal
 from fractions import Fraction
 from statistics import pvariance
 
@@ -85,24 +84,19 @@ def test_to_dict_survives_json():
     }  # fmt: skip
 
 
-def test_any_real_number_is_a_coordinate():
-    point = [Fraction(1, 2), Decimal("0.25"), np.float32(2), np.uint8(3), 2**70]
-    assert KDTree([point]).root.point == (0.5, 0.25, 2, 3, 2.0**70)
-
-
 @pytest.mark.parametrize(
     ("points", "options", "message"),
     [
         ([], {}, "shape"),
         ([1, 2], {}, "shape"),
-        ([(1, 2), (3,)], {}, "same number of coordinates"),
-        ([(1, 2), (3, float("nan"))], {}, "row 1 of points holds nan"),
-        ([(float("inf"),)], {}, "holds inf"),
-        ([(10**400,)], {}, "not a finite number"),
-        ([("1", "2")], {}, "holds '1'"),
-        ([(1, None)], {}, "holds None"),
-        ([(1j,)], {}, "holds 1j"),
-        ([(2**53 + 1,)], {}, "subtract an origin"),
+        ([(1, 2), (3,)], {}, "rows of one length"),
+        ([(1, 2), (3, float("nan"))], {}, "row 1, column 1 is NaN"),
+        ([(float("inf"),)], {}, "is inf"),
+        ([(10**400,)], {}, "real numbers"),
+        ([("1", "2")], {}, "real numbers"),
+        ([(1, None)], {}, "real numbers"),
+        ([(1j,)], {}, "real numbers"),
+        ([(2**53 + 1,)], {}, "Subtract an origin"),
         (np.broadcast_to(0, (10**9, 2)), {}, "at most 2,000,000 coordinates"),
         (SIX, {"axis": "random"}, "'cycle' or 'variance'"),
         (SIX, {"metric": "cosine"}, "metric must be"),
@@ -122,8 +116,9 @@ def test_a_bad_tree_is_refused(points, options, message):
     [
         ((1, 2, 3), 1, "2, not 3"),
         ([(1, 2), (3, 4)], 1, "one point"),
-        ((1, float("nan")), 1, "nan"),
-        *(((1, 2), k, "from 1 to 6") for k in (0, 7, 1.5, True)),
+        ((1, float("nan")), 1, "NaN"),
+        ((1, 2), 7, "from 1 to 6"),
+        *(((1, 2), k, "whole number") for k in (0, 1.5, True)),
     ],
 )
 def test_a_bad_query_is_refused(point, k, message):

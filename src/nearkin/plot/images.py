@@ -11,10 +11,11 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike, NDArray
 
 import nearkin
+from nearkin.checks import whole_number
 from nearkin.plot.style import GREY, RED, axes_or_new, size_in_points
 from nearkin.plot.text import brief, text_width, verbatim
 
-MAX_NEIGHBOURS = 35
+MAX_NEIGHBOURS = 23
 COLUMNS = 6
 GAP, CAPTION = 0.15, 0.5  # beside and below each picture, as shares of its longer side
 
@@ -38,7 +39,7 @@ def image_neighbours(
     query : int or array-like
         A row of `images`, which is then not its own neighbour, or a new image.
     k : int
-        At most 35.
+        At most 23.
     labels : sequence, optional
         One for each image, written under it.
     shape : tuple of int, optional
@@ -60,7 +61,7 @@ def image_neighbours(
     rows = stack.reshape(len(stack), -1)
     if labels is not None and len(labels) != len(rows):
         raise ValueError(f"there are {len(rows)} images but {len(labels)} labels")
-    if k > MAX_NEIGHBOURS:
+    if whole_number(k, "k") > MAX_NEIGHBOURS:
         raise ValueError(f"at most {MAX_NEIGHBOURS} neighbours fit in the picture, not {k}")
     names = None if labels is None else list(labels)
 
@@ -83,7 +84,9 @@ def image_neighbours(
         caption(row, f"at {d:.4g}") for row, d in zip(indices[0], distances[0], strict=True)
     ]
     pictures = np.vstack([wanted, rows[indices[0]]]).reshape(-1, *shape)
-    return _draw_grid(axes_or_new(ax), pictures.astype(float), captions)
+    # One scale for the whole set, so that a dull picture stays dull.
+    low, high = float(min(rows.min(), wanted.min())), float(max(rows.max(), wanted.max()))
+    return _draw_grid(axes_or_new(ax), (pictures.astype(float) - low) / (high - low or 1), captions)
 
 
 def _shape_of(stack: NDArray[Any], shape: tuple[int, ...] | None) -> tuple[int, ...]:
@@ -100,8 +103,6 @@ def _shape_of(stack: NDArray[Any], shape: tuple[int, ...] | None) -> tuple[int, 
 
 
 def _draw_grid(ax: Axes, pictures: NDArray[np.float64], captions: list[str]) -> Axes:
-    # One scale for all, so that equal values look equal.
-    pictures = (pictures - pictures.min()) / (np.ptp(pictures) or 1)
     height, width = np.array(pictures.shape[1:3]) / max(pictures.shape[1:3])
     columns, rows = min(COLUMNS, len(pictures)), ceil(len(pictures) / COLUMNS)
     ax.set(xlim=(0, columns * (1 + GAP)), ylim=(rows * (height + CAPTION), -0.05), aspect="equal")

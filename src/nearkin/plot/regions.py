@@ -73,7 +73,7 @@ def decision_regions(
     styles = [series_style(code) for code in range(len(classes))]
     picture = np.array([tint(colour) for colour, _ in styles])[winners.reshape(x.shape)]
     ax.imshow(picture, origin="lower", extent=(left, right, bottom, top), aspect="auto")
-    size = float(np.clip(70 / np.sqrt(len(places)), 1, 6))
+    size = float(np.clip(70 / np.sqrt(len(places)), 2.5 if len(places) <= 5000 else 1, 6))
     look: dict[str, Any] = {
         "ls": "",
         "ms": size,

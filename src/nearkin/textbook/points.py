@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from math import isfinite
-from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nearkin.checks import check_values, real_array
 from nearkin.textbook.node import Point
 
 if TYPE_CHECKING:
@@ -25,34 +24,22 @@ MAX_TYPED_CHARACTERS = 1_000_000
 _PUNCTUATION = str.maketrans("[]\uff08\uff09\uff0c\u3001\uff1b\u2212", "()(),,;-")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 _BRACKETED = re.compile(r"\(([^()]*)\)")
-_TOO_MANY_DIGITS = "has more digits than a float holds: subtract an origin"
 _ADVICE = 'type points as "2,3 5,4" or "(2, 3) (5, 4)"'
 
 
 def as_points(points: ArrayLike, name: str = "points") -> list[Point]:
     """Return the rows of a table of finite numbers as tuples."""
-    try:
-        given = np.asarray(points)
-    except ValueError:
-        raise ValueError(f"{name} must all have the same number of coordinates") from None
-    if given.ndim != 2 or not given.size:
-        raise ValueError(f"{name} must have shape (n, dimensions), at least 1 by 1: {given.shape}")
-    require_size(*given.shape)
-    rows = given.tolist()
-    if given.dtype in (object, np.longdouble):
-        rows = [[_plain(value) for value in row] for row in rows]
-    for number, row in enumerate(rows):
-        for value in row:
-            if not (isinstance(value, int | float) and abs(value) <= sys.float_info.max):
-                raise ValueError(f"row {number} of {name} holds {value!r}, not a finite number")
-            if isinstance(value, int) and float(value) != value:
-                raise ValueError(f"row {number} of {name}: {value} {_TOO_MANY_DIGITS}")
-    return [tuple(map(float, row)) for row in rows]
+    table = real_array(points, name)
+    if table.ndim != 2 or not table.size:
+        raise ValueError(f"{name} must have shape (n, dimensions), at least 1 by 1: {table.shape}")
+    require_size(*table.shape)
+    check_values(table, name, threads=1)
+    return [tuple(row) for row in table.astype(float).tolist()]
 
 
 def as_point(point: ArrayLike, dimensions: int) -> Point:
     """Return one point of the given width as a tuple."""
-    array = np.atleast_1d(point)
+    array = np.atleast_1d(real_array(point, "the query"))
     if array.ndim != 1:
         raise ValueError(f"the query must be one point, not an array of shape {array.shape}")
     if len(array) != dimensions:
@@ -130,25 +117,21 @@ def table_points(
         raise ValueError("none of the columns is numeric, so there are no coordinates")
     names = list(dict.fromkeys(columns or numeric))
     require_size(table.height, len(names))
+    arrays = []
     for name in names:
         if name not in numeric:
             raise ValueError(f"column {name!r} is not numeric, so it cannot be a coordinate")
-        gaps = (~table[name].is_finite()).fill_null(True).arg_true()
+        column = table[name] if table[name].dtype.is_integer() else table[name].cast(float)
+        gaps = (~column.is_finite()).fill_null(True).arg_true()
         if len(gaps):
             raise ValueError(
                 f"{locate(gaps[0])}: column {name!r} has no finite number. "
                 "Fill it in, or choose other --columns"
             )
-    return np.array(table[names].rows(), dtype=object), names  # so no whole number is rounded
-
-
-def _plain(value: object) -> Any:
-    """Turn a fraction, a decimal or a NumPy scalar into an int or a float. Leave the rest."""
-    if isinstance(value, float | int | str | bytes | complex):
-        return value
-    if isinstance(value, Integral):
-        return int(value)
-    return float(value) if isinstance(value, Real | Decimal) else value
+        arrays.append(column.to_numpy())
+        # Checked one by one, since stacking would round large whole numbers unseen.
+        check_values(arrays[-1][:, np.newaxis], f"column {name!r}", threads=1)
+    return np.column_stack(arrays), names
 
 
 def _pieces(text: str) -> list[str]:
@@ -183,7 +166,7 @@ def _parse_number(text: str) -> float:
     if not isfinite(value):
         raise ValueError(f"{_quoted(text)} is too large for a 64-bit float")
     if text.lstrip("+-").isdecimal() and Decimal(text) != Decimal(value):
-        raise ValueError(f"{_quoted(text)} {_TOO_MANY_DIGITS}")
+        raise ValueError(f"{_quoted(text)} has more digits than a float holds: subtract an origin")
     return value
 
 

@@ -1,11 +1,11 @@
 """Builds the kd-tree of Bentley (1975): one point a node, split at the median."""
 
 from collections.abc import Callable, Iterator, Sequence
-from numbers import Integral
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
+from nearkin.checks import whole_number
 from nearkin.textbook import words
 from nearkin.textbook.distance import power_of
 from nearkin.textbook.node import Node, Point
@@ -118,8 +118,8 @@ class KDTree:
         >>> found.points, found.distances
         ([(0.0, 0.0), (3.0, 4.0)], [0.0, 5.0])
         """
-        if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= k <= len(self):
-            raise ValueError(f"k must be a whole number from 1 to {len(self)}, not {k!r}")
+        if whole_number(k, "k") > len(self):
+            raise ValueError(f"k must be from 1 to {len(self)}, the number of points, not {k}")
         return search(self, as_point(point, self.dimensions), k)
 
     def find(self, point: ArrayLike) -> Node | None:
