@@ -82,13 +82,13 @@ class Labels:
         self.class_count = len(sizes)
         self.classes = Classes(sizes, *_class_weights(class_weight, sizes))
         self.groups = groups
-        self.classes_per_group = 1
+        self.cost = 1  # the most ballots that one neighbour can cast
         if groups is not None:
             pairs = groups.of_row * self.class_count + self.codes
             pairs, self._tally_sizes = np.unique(pairs, return_counts=True)
             tally_groups, self._tally_codes = np.divmod(pairs, self.class_count)
             self._tally_offsets = offsets_of(np.bincount(tally_groups))
-            self.classes_per_group = int(np.diff(self._tally_offsets).max())
+            self.cost = int(np.diff(self._tally_offsets).max())
 
     def predict(self, neighbours: Neighbours, weights: Floats, ks: Integers) -> Integers:
         """Return the winner for each query and each of the ascending ks; -1 if nobody voted."""

@@ -27,6 +27,12 @@ class Searcher(Protocol):
     def query(self, queries: Any, k: int) -> tuple[Floats, Integers]: ...
 
 
+def group_duplicates(points: NDArray[Any]) -> Groups | None:
+    """Return the groups of identical rows, or None if all the rows differ."""
+    groups = group_rows(points)
+    return groups if len(groups.offsets) <= len(points) else None
+
+
 class Pool:
     """Training points, searchable under a rule for ties.
 
@@ -50,9 +56,7 @@ class Pool:
 
     def __init__(self, points: ArrayLike, ties: str = "share", **options: Any) -> None:
         points = np.asarray(points)
-        groups = group_rows(points) if ties == "share" and points.ndim == 2 else None
-        if groups is not None and len(groups.first) == len(points):
-            groups = None
+        groups = group_duplicates(points) if ties == "share" and points.ndim == 2 else None
         try:
             index = Index(points if groups is None else points[groups.first], **options)
         except ValueError:
@@ -74,7 +78,6 @@ class Pool:
             raise ValueError(f"ties must be 'first' or 'share', not {ties!r}")
         self.searcher, self.points, self.groups = searcher, points, groups
         self.shared = ties == "share"
-        self._group_sizes = None if groups is None else np.diff(groups.offsets)
 
     def __len__(self) -> int:
         return len(self.searcher if self.groups is None else self.groups.of_row)
@@ -123,12 +126,18 @@ class Pool:
         self, distances: Floats, indices: Integers, k: int, left_out: Integers | None
     ) -> tuple[NDArray[np.bool_], Neighbours]:
         """Keep each query's entries up to its k-th row; tell which queries have them all."""
-        sizes = np.ones_like(indices) if self._group_sizes is None else self._group_sizes[indices]
+        finished = np.ones(len(indices), bool)
+        if not self.shared and left_out is None:
+            offsets = np.arange(0, indices.size + 1, k)
+            return finished, Neighbours.from_runs(distances.ravel(), indices.ravel(), offsets)
+        if self.groups is None:
+            sizes = np.ones_like(indices)
+        else:
+            sizes = self.groups.offsets[1:][indices] - self.groups.offsets[indices]
         if left_out is not None:
             own = left_out if self.groups is None else self.groups.of_row[left_out]
             sizes -= indices == own[:, None]
         rows_so_far = sizes.cumsum(axis=1)
-        finished = np.ones(len(indices), bool)
         if self.shared:
             reach = distances[np.arange(len(indices)), (rows_so_far < k).sum(axis=1)]
             keep = distances <= reach[:, None]

@@ -82,7 +82,6 @@ class _Predictor(Generic[Targets]):
 
     pool: Pool
     targets: Targets
-    _cost = 1
 
     def predict(self, queries: ArrayLike, k: int, weights: Weighting = "uniform") -> NDArray[Any]:
         """Return each query's class code or mean, from its k nearest rows."""
@@ -108,7 +107,9 @@ class _Predictor(Generic[Targets]):
         def answer(neighbours: Neighbours) -> Arrays:
             return (sweep(self.targets, neighbours, steps.astype(np.int64), weightings),)
 
-        return self.pool.gather(queries, int(steps[-1]), answer, rows=rows, cost=self._cost)[0]
+        return self.pool.gather(queries, int(steps[-1]), answer, rows=rows, cost=self.targets.cost)[
+            0
+        ]
 
     def explain(
         self, query: ArrayLike, k: int, weights: Weighting = "uniform"
@@ -160,7 +161,6 @@ class Classifier(_Predictor[Labels]):
     ) -> None:
         _check_length(pool, codes)
         self.pool, self.targets = pool, Labels(codes, class_count, class_weight, pool.groups)
-        self._cost = self.targets.classes_per_group
 
     def vote(
         self, queries: ArrayLike, k: int, weights: Weighting = "uniform"
@@ -170,7 +170,7 @@ class Classifier(_Predictor[Labels]):
         def answer(neighbours: Neighbours) -> Arrays:
             return self.targets.vote(neighbours, neighbours.weigh(weights, k), k)
 
-        winners, probabilities = self.pool.gather(queries, k, answer, cost=self._cost)
+        winners, probabilities = self.pool.gather(queries, k, answer, cost=self.targets.cost)
         return winners, probabilities
 
 

@@ -19,6 +19,8 @@ class Values:
     shell, numbers are added in ascending order, so that row order cannot change the rounding.
     """
 
+    cost = 1  # each neighbour stays one entry
+
     def __init__(self, values: ArrayLike, groups: Groups | None = None) -> None:
         self.values = np.array(values, np.float64)
         if self.values.ndim != 1:
@@ -111,6 +113,8 @@ def _average(
                 places = min(ks[step] - inside, rows)
                 divisor = mass + weight * places
                 dividend = total + weight * (shell * (places / rows))
+                if inside == 0 and weight != 0:  # the weight cancels, and need not round
+                    dividend, divisor = shell, rows
                 means[query, step] = dividend / divisor if divisor != 0 else math.nan
                 step += 1
             total += weight * shell
