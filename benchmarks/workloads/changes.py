@@ -67,7 +67,7 @@ def _rounds(bench: Bench) -> Result:
         return clock(lambda: [play(*one_round) for one_round in rounds[:count]])
 
     settings = [(leaf, threads) for leaf in (10, 32) for threads in {1, CORES}]
-    leaf, threads = min(settings, key=lambda setting: play_flannrust(*setting, count=50)[0])
+    leaf, threads = min(settings, key=lambda setting: play_flannrust(setting[0], setting[1], 50)[0])
     theirs, their_answers = play_flannrust(leaf, threads, _ROUNDS)
 
     _play(Index(points), rounds[:100])
