@@ -1,6 +1,7 @@
 import json
 from fractions import Fraction
 from math import inf
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,6 +47,11 @@ def test_a_search_that_crosses():
     assert found.path == [(7, 2), (5, 4), (4, 7)]
     assert decisions(found) == [("cross", "y", 4), ("prune", "x", 7)]
     assert (found.points, round(found.distances[0], 3)) == ([(2, 3)], 1.803)
+
+
+def test_the_tutorial_shows_what_is_printed():
+    tutorial = Path(__file__).parents[2] / "docs" / "tutorial.md"
+    assert str(KDTree(SIX).query((3, 4.5))) in tutorial.read_text("utf-8")
 
 
 def test_the_nearest_point_can_be_the_root():

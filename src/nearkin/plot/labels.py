@@ -1,6 +1,6 @@
 """Writes labels beside points, each where it covers nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +17,7 @@ SIDES = np.array([(1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (
 
 
 def label_points(
-    ax: Axes, labels: Sequence[tuple[tuple[float, ...], str]], markers: Floats, lines: Floats
+    ax: Axes, labels: Mapping[tuple[float, ...], str], markers: Floats, lines: Floats
 ) -> None:
     """Label points in order of importance, leaving out any that find no free place.
 
@@ -34,7 +34,7 @@ def label_points(
     places = on_paper(markers)
     taken = np.empty((0, 4))
     crossed = np.sort(on_paper(lines).reshape(-1, 2, 2), axis=1).reshape(-1, 4)
-    for point, text in labels:
+    for point, text in labels.items():
         size = np.array([text_width(text, SIZE) + 2, SIZE + 2])
         offsets = SIDES * size / 2 + CLEARANCE * SIDES / np.hypot(*SIDES.T)[:, None]
         boxes = np.hstack([offsets - size / 2, offsets + size / 2]) + np.tile(on_paper(point), 2)

@@ -21,7 +21,7 @@ from nearkin.plot.text import add_legend, name_axes
 from nearkin.textbook import KDTree, Search, words
 
 MOST_SPLITS = 1023  # ten levels; more would merge into a blur
-MOST_LABELS = 20
+MOST_LABEL_LETTERS = 150
 CROWD = 2000  # more points than this become a faint backdrop
 POINTS_AROUND_QUERY = 150  # a picture of a search in a larger tree zooms in to about this many
 
@@ -42,7 +42,7 @@ def partition(tree: KDTree, *, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     tree : nearkin.textbook.KDTree
-        Its top ten levels of splits are drawn, and up to 20 points are labelled.
+        Its top ten levels of splits are drawn, and the points are labelled if they are few.
     ax : Axes, optional
 
     Examples
@@ -173,21 +173,23 @@ class Plane:
         return self.ax.plot(x, y, ls="", zorder=zorder, **style)[0]
 
     def _label(self, points: Floats, lines: Floats) -> None:
-        if len(points) > MOST_LABELS:
+        if len(points) > CROWD:
             return
-        query = []
-        if self._found:
-            query = [self._found.query]
-            outline = ball(self._found.query, self._found.distances[-1], self._found.tree.p)
-            lines = np.vstack([lines, np.stack([outline[:-1], outline[1:]], axis=1)])
-        # Counting gathers duplicates under one label.
         copies = Counter(map(tuple, points.tolist()))
-        labels = [
-            (point, words.label(point) + (f" \u00d7{number}" if number > 1 else ""))
-            for point, number in copies.items()
-        ]
-        labels += [(point, words.label(point)) for point in query if point not in copies]
-        label_points(self.ax, labels, np.array([*copies, *query]), lines)
+        foremost = []
+        if found := self._found:
+            foremost = [found.query, *found.points[:5]]
+            outline = ball(found.query, found.distances[-1], found.tree.p)
+            lines = np.vstack([lines, np.stack([outline[:-1], outline[1:]], axis=1)])
+        markers = list(dict.fromkeys([*foremost, *copies]))
+        texts = {
+            point: words.label(point) + (f" \u00d7{copies[point]}" if copies[point] > 1 else "")
+            for point in markers
+        }
+        # Among many long labels, a reader cannot tell which belongs to which point.
+        if sum(map(len, texts.values())) > MOST_LABEL_LETTERS:
+            texts = {point: texts[point] for point in foremost}
+        label_points(self.ax, texts, np.array(markers), lines)
 
 
 def _view_of_search(points: Floats, found: Search) -> Box:

@@ -91,7 +91,7 @@ class Stage:
         if self._found:
             if self._plane:
                 self._shown += self._plane.show(moment)
-            caption = _fit(self._caption(self._found, step), 12, lines=2)
+            caption = self._caption(self._found, step)
             self.figure.supxlabel(caption, y=0.052, va="center", fontsize=12, **verbatim(caption))
         return self._shown
 
@@ -100,10 +100,13 @@ class Stage:
             nearest = words.neighbours(found)
             if len(nearest) > 3:
                 nearest = [nearest[0], "...", nearest[-1]]
-            return f"Nearest: {', '.join(nearest)}. {words.effort(found)}"
+            answer = f"Nearest: {', '.join(nearest)}."
+            if len(answer) > 60:
+                return f"{_fit(answer, 12, lines=1)}\n{words.effort(found)}"
+            return f"{answer} {words.effort(found)}"
         if step == 0:
             return "Start at the root."
-        return f"{step}. {words.sentence(found.steps[step - 1], self._names)}"
+        return _fit(f"{step}. {words.sentence(found.steps[step - 1], self._names)}", 12, lines=2)
 
 
 def _fit(text: str, size: float, lines: int) -> str:

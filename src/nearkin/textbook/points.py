@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from math import isfinite
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,14 +38,15 @@ def as_points(points: ArrayLike, name: str = "points") -> list[Point]:
     return [tuple(row) for row in table.astype(float).tolist()]
 
 
-def as_point(point: ArrayLike, dimensions: int) -> Point:
-    """Return one point of the given width as a tuple."""
+def as_point(point: ArrayLike, axes: Sequence[str]) -> Point:
+    """Return one point, with a coordinate for each of the named axes, as a tuple."""
     array = np.atleast_1d(real_array(point, "the query"))
     if array.ndim != 1:
         raise ValueError(f"the query must be one point, not an array of shape {array.shape}")
-    if len(array) != dimensions:
+    if len(array) != len(axes):
         raise ValueError(
-            f"the query needs as many coordinates as the points: {dimensions}, not {len(array)}"
+            f"the query needs a coordinate for each axis ({shorten(', '.join(axes), 80)}): "
+            f"{len(axes)}, not {len(array)}"
         )
     return as_points(array[np.newaxis], "the query")[0]
 
@@ -112,6 +114,8 @@ def table_points(
     table: pl.DataFrame, columns: Sequence[str] | None, locate: Callable[[int], str]
 ) -> tuple[ArrayLike, list[str]]:
     """Return a table's rows as points, and the columns used: by default, the numeric ones."""
+    if not table.height:
+        raise ValueError("the table has no rows")
     numeric = [name for name, dtype in table.schema.items() if dtype.is_numeric()]
     if not numeric:
         raise ValueError("none of the columns is numeric, so there are no coordinates")

@@ -120,7 +120,7 @@ class KDTree:
         """
         if whole_number(k, "k") > len(self):
             raise ValueError(f"k must be from 1 to {len(self)}, the number of points, not {k}")
-        return search(self, as_point(point, self.dimensions), k)
+        return search(self, as_point(point, self.names), k)
 
     def find(self, point: ArrayLike) -> Node | None:
         """Return a node that holds exactly `point`, or None.
@@ -131,7 +131,7 @@ class KDTree:
         >>> tree.find((9, 6)).depth, tree.find((9, 7))
         (1, None)
         """
-        wanted = as_point(point, self.dimensions)
+        wanted = as_point(point, self.names)
 
         def below(node: Node | None) -> Node | None:
             if node is None or node.point == wanted:

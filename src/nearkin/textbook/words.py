@@ -104,7 +104,9 @@ def sentence(step: Step, names: Sequence[str]) -> str:
             if distance > radius:
                 return f"{said}, outside the radius of {length(radius, distance)}."
             return (
-                f"{said}, a tie, which the earlier row wins." if distance == radius else f"{said}."
+                f"{said}, a tie, which the earlier row wins."
+                if distance == radius < inf
+                else f"{said}."
             )
         case Keep(_, _, radius, dropped):
             said = f"Keep {here}" + (f" in place of {label(dropped.point)}." if dropped else ".")

@@ -122,8 +122,12 @@ def _given_points(
     with open_table(text, reading) as file:
         chosen = None
         if columns:
-            chosen = [find_column(file.columns, name.strip()) for name in columns.split(",")]
+            chosen = [
+                find_column(file.columns, name.strip(), file.name) for name in columns.split(",")
+            ]
         table = file.read(columns=chosen)
+    if file.layout.is_unusual:
+        note(f"Read {file.name} as {file.layout.describe()}.")
     for remark in table.notes:
         note(remark)
     rows, names = table_points(table.values, chosen, table.locate)
