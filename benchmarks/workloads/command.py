@@ -1,12 +1,13 @@
 """The main job from end to end: classifying MNIST from CSV files with one command."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.testing import assert_allclose
 
 from benchmarks.memory import Finished, run_nearkin, run_python
 from benchmarks.race import need, race
@@ -43,17 +44,24 @@ def _evaluate(bench: Bench) -> Finished:
     return finished
 
 
-def _time(bench: Bench) -> Result:
+def race_the_script(
+    bench: Bench, ours: Callable[[], Finished], check: Callable[[float, float], None]
+) -> Result:
+    """Race a run of ``evaluate --json`` against the script. ``check`` gets the two scores."""
     need("pandas")
     peaks = []
 
-    def check(ours: Finished, theirs: Finished) -> None:
-        assert abs(json.loads(ours.output)["score"] - float(theirs.output)) < 0.0005
-        peaks.extend([ours.peak, theirs.peak])
+    def check_scores(our_run: Finished, their_run: Finished) -> None:
+        check(json.loads(our_run.output)["score"], float(their_run.output))
+        peaks.extend([our_run.peak, their_run.peak])
 
     script = partial(run_python, _PANDAS_AND_SCIKIT_LEARN, *mnist_files(bench))
-    result = race(partial(_evaluate, bench), {"pandas and scikit-learn": script}, check)
+    result = race(ours, {"pandas and scikit-learn": script}, check_scores)
     return replace(result, peak=peaks[0], their_peak=peaks[1])
+
+
+def _time(bench: Bench) -> Result:
+    return race_the_script(bench, partial(_evaluate, bench), partial(assert_allclose, atol=0.0005))
 
 
 def _memory(bench: Bench) -> Result:

@@ -1,17 +1,15 @@
 """From a raw table to a tuned and scored model, against scikit-learn's pipeline and grid search."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from benchmarks.memory import run_nearkin, run_python
+from benchmarks.memory import run_nearkin
 from benchmarks.race import Sliced, need, race
 from benchmarks.results import Bench, Result, Row
-from benchmarks.workloads.command import _PANDAS_AND_SCIKIT_LEARN, mnist_files
+from benchmarks.workloads.command import mnist_files, race_the_script
 
 KS = (1, 3, 5, 7, 9, 11, 15, 21, 29)
 FOLDS = 5
@@ -81,18 +79,11 @@ def _start_workers() -> None:
 
 
 def _mnist(bench: Bench) -> Result:
-    need("pandas")
     files = mnist_files(bench)
 
-    def enough(ours: Any, theirs: Any) -> None:
-        score = json.loads(ours.output)["score"]
-        assert score >= max(0.968, float(theirs.output) - 0.005), f"nearkin scored {score}"
-        peaks.extend([ours.peak, theirs.peak])
+    def enough(ours: float, theirs: float) -> None:
+        assert ours >= max(0.968, theirs - 0.005), f"nearkin scored {ours}"
 
-    peaks: list[int | None] = []
-    result = race(
-        lambda: run_nearkin("evaluate", *files, "--target", "first", "--json"),
-        {"pandas and scikit-learn": lambda: run_python(_PANDAS_AND_SCIKIT_LEARN, *files)},
-        enough,
+    return race_the_script(
+        bench, lambda: run_nearkin("evaluate", *files, "--target", "first", "--json"), enough
     )
-    return replace(result, peak=peaks[0], their_peak=peaks[1])
