@@ -5,13 +5,14 @@ import json
 import os
 import stat
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nearkin import storage
+from nearkin import Index, storage
 
 SETTINGS = {"metric": "euclidean", "names": ["é", None], "p": 0.1}
 ARRAYS = {
@@ -133,3 +134,11 @@ def test_links_permissions_and_pipes_survive(tmp_path):
     assert private.read_bytes() == os.read(reader, 10) == b"new"
     assert stat.S_IMODE(private.stat().st_mode) == 0o600
     os.close(reader)
+
+
+def test_a_version_1_index_still_loads():
+    index = Index.load(Path(__file__).with_name("data") / "index-v1.nearkin")
+    distances, indices = index.query([[3, 4]], k=3)
+    assert indices.tolist() == [[0, 3, 2]]
+    assert distances.tolist() == [[5**0.5, 37**0.5, 52**0.5]]
+    assert index.add([[0, 0]]).tolist() == [6]

@@ -148,7 +148,7 @@ def test_names_are_made_distinct_and_are_never_patterns():
         (["01.02.2024", "5 March 2024", "Jan 5, 2024", "05-Jan-24"],
          [date(2024, 2, 1), date(2024, 3, 5), date(2024, 1, 5), date(2024, 1, 5)]),
         (["2024-01-02T03:04:05Z", "2024-01-02 03:04:05+01:00", "2024-01-02 3:04 PM"],
-         [datetime(2024, 1, 2, 3, 4, 5), datetime(2024, 1, 2, 2, 4, 5), datetime(2024, 1, 2, 15, 4)]),
+         [datetime(2024, 1, 2, *time) for time in [(3, 4, 5), (2, 4, 5), (15, 4)]]),
         (["1.2.10", "2.0.11"], ["1.2.10", "2.0.11"]),
     ],
 )  # fmt: skip
@@ -241,16 +241,23 @@ def test_standard_input(monkeypatch):
     assert read_table("-").rows() == ROWS
 
 
-def test_wide_tables_of_bytes_stay_small_but_nothing_wraps(monkeypatch):
+@pytest.mark.parametrize("threshold", [0, 1 << 30], ids=["kernel", "polars"])
+@pytest.mark.parametrize(("separator", "end"), [(",", "\n"), (" ", "\r\n")])
+def test_wide_tables_of_bytes_stay_small_but_nothing_wraps(monkeypatch, threshold, separator, end):
+    monkeypatch.setattr("nearkin.tables.formats.text._WORTH_A_KERNEL", threshold)
     monkeypatch.setattr(stream, "CHUNK_BYTES", 30_000)
     pixels = np.random.default_rng(0).integers(0, 256, (1000, 40))
     pixels[-1, :3] = [256, -1, 1000]
-    text = "\n".join(",".join(map(str, row)) for row in pixels)
+    text = "".join(separator.join(map(str, row)) + end for row in pixels)
     with open_table(io.BytesIO(text.encode())) as file:
         values = file.read().values
     assert values.dtypes == [pl.Int64] * 3 + [pl.UInt8] * 37
     assert np.array_equal(values.to_numpy(), pixels)
     assert set(read(text).dtypes) == {pl.Int64}
+    last = read(text + separator.join(["1"] * 38 + ["?", "2.5"])).row(-1)
+    assert last[-3:] == (1, None, 2.5)
+    with pytest.raises(ValueError, match="line 1001, column 'column_40': '1x'"):
+        read(text + separator.join(["1"] * 39 + ["1x"]))
 
 
 def test_batches_keep_cells_kinds_and_lines(monkeypatch):

@@ -42,7 +42,9 @@ def test_a_workbook_with_a_cover_and_a_title(tmp_path):
         "x": [0.1234567890123456, 1e-12],
         "day": [date(2024, 2, 1), None],
     }
-    assert read_table(path, sheet=1).rows() == read_table(path, sheet="cover").rows() == [("first",)]
+    assert (
+        read_table(path, sheet=1).rows() == read_table(path, sheet="cover").rows() == [("first",)]
+    )
     with pytest.raises(ValueError, match=r"no sheet 'other'.*'cover', 'data'"):
         read_table(path, sheet="other")
 

@@ -47,7 +47,9 @@ def test_text_follows_the_input_and_the_suffix(tmp_path):
     write_table(frame, tmp_path / "a.csv", like=european)
     assert (tmp_path / "a.csv").read_bytes() == "é;distance\n1,5;0,25\n".encode("utf-8-sig")
     write_table(frame, tmp_path / "a.tsv.gz")
-    assert gzip.decompress((tmp_path / "a.tsv.gz").read_bytes()) == "é\tdistance\n1,5\t0.25\n".encode()
+    assert (
+        gzip.decompress((tmp_path / "a.tsv.gz").read_bytes()) == "é\tdistance\n1,5\t0.25\n".encode()
+    )
     with pytest.raises(ValueError, match=r"use \.csv"):
         write_table(frame, tmp_path / "a.json")
 

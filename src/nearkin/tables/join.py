@@ -147,7 +147,7 @@ def _polars_rows(
     rows = matches.left
     one_each = len(rows) and rows[-1] - rows[0] + 1 == len(rows) and (np.diff(rows) == 1).all()
     left = left.slice(rows[0], len(rows)) if one_each else left[rows]
-    columns = [*left, *right[matches.right], matches.distance]
+    columns = [*left, *right.gather(matches.right), matches.distance]
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
 

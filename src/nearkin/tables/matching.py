@@ -14,6 +14,8 @@ from nearkin.index import MISSING, Index
 from nearkin.tables.keys import Keys, Labels, pair_keys
 from nearkin.tables.read import Table, TableFile
 
+METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")
+
 _CELLS_PER_STEP = 4_000_000
 _MANY_NEIGHBOURS = 32
 
@@ -41,6 +43,8 @@ class Request:
             raise ValueError("say what to join on: either --on, or both --lat and --lon")
         if not self.on and self.metric not in (None, "haversine"):
             raise ValueError("--metric goes with --on: places are measured along the Earth")
+        if self.on and self.metric not in (None, *METRICS):
+            raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {self.metric!r}")
         if not hasattr(self.k, "__index__") or operator.index(self.k) < 1:
             raise ValueError(f"k must be a whole number, 1 or more, not {self.k!r}")
         if self.within is not None and not self.within >= 0:
@@ -79,6 +83,8 @@ class Matcher:
         self._left = left
         coordinates = request.on or [str(request.lat), str(request.lon)]
         self._keys, keys = pair_keys(left, right, coordinates, request.same, request.different)
+        if not request.on and len(keys.coordinates) != 2:
+            raise ValueError("--lat and --lon take one column each")
         self.right = right.read(keys.kinds, list(keys.kinds))
         self._labels = Labels(self.right.values, keys)
         self._points, self._groups, self._others, rows = self._describe(self.right, keys)

@@ -6,6 +6,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import IO, Any
@@ -19,7 +20,6 @@ from nearkin.tables.columns import find_column
 from nearkin.tables.formats.opening import is_file, open_file
 from nearkin.tables.formats.source import CELL_BYTES, Part, Source
 from nearkin.tables.formats.typed import open_frame
-from nearkin.tables.frames import pick
 from nearkin.tables.options import Layout, ReadOptions
 
 __all__ = ["Layout", "ReadOptions", "Table", "TableFile", "open_table", "read_table"]
@@ -191,7 +191,7 @@ class Table:
         self._lines = np.concatenate([part.lines for part in parts])
         wanted = file.columns if columns is None else list(dict.fromkeys(columns))
         parsed = self._plain_numbers([c for c in wanted if kinds.get(c, "number") == "number"])
-        parser = ColumnParser(file.options, file.layout.decimal, self.locate)
+        parser = ColumnParser(file.options, file.layout, self.locate)
         for cells in self._cells([name for name in wanted if name not in parsed]):
             parsed[cells.name] = parser.parse(cells, kinds.get(cells.name))
         self.values = pl.DataFrame({name: parsed[name].values for name in wanted})
@@ -222,14 +222,13 @@ class Table:
         """Parse the columns that hold nothing but plain numbers, without making text of them."""
         if any(map(_could_be_plain, self._file.options.missing)):
             return {}
-        frames = []
-        for part in self._parts:
-            frames.append(part.plain_numbers(columns))
-            columns = frames[-1].columns
-            if not columns:
-                return {}
-        whole = pl.concat([pick(frame, columns) for frame in frames])
-        return {column.name: Column(column, "number") for column in whole}
+        # Two at a time, so that one is being parsed while Python gathers the other.
+        with ThreadPoolExecutor(min(2, pl.thread_pool_size())) as pool:
+            each = pool.map if len(self._parts) > 1 else map
+            first, *others = each(lambda part: part.plain_numbers(columns), self._parts)
+        for other in others:
+            first = {name: top.append(other[name]) for name, top in first.items() if name in other}
+        return {name: Column(values, "number") for name, values in first.items()}
 
 
 def _could_be_plain(word: str) -> bool:

@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any
 
@@ -101,11 +102,8 @@ def _print(batches: Iterator[pl.DataFrame], like: Layout) -> int:
 def _printable(frame: pl.DataFrame) -> pl.DataFrame:
     """Spell out control characters, so that a terminal cannot obey them."""
     names = pl.Series(frame.columns).str.replace_many(_CONTROL_CHARACTERS)
-    columns = [
-        column.str.replace_many(_CONTROL_CHARACTERS) if column.dtype == pl.String else column
-        for column in map(_flat, frame)
-    ]
-    return pl.DataFrame(dict(zip(distinct(names.to_list()), columns, strict=True)))
+    frame = _flat(frame).with_columns(pl.col(pl.String).str.replace_many(_CONTROL_CHARACTERS))
+    return frame.rename(dict(zip(frame.columns, distinct(names.to_list()), strict=True)))
 
 
 def _write_text(batches: Iterator[pl.DataFrame], file: Any, like: Layout, suffix: str) -> int:
@@ -125,28 +123,42 @@ def _as_text(
     """Yield the number of rows and the delimited text of each batch, the first with a header."""
     kept = (";",) if suffix == ".csv" else (";", "\t", "|")
     separator = "\t" if suffix == ".tsv" else like.separator if like.separator in kept else ","
-    for number, frame in enumerate(batches):
-        columns = [defuse(c) if c.dtype == pl.String else c for c in map(_flat, frame)]
-        names = distinct(defuse(pl.Series(frame.columns)).to_list())
-        text = io.BytesIO()
-        pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(
-            text,
-            include_header=number == 0,
+
+    def render(frame: pl.DataFrame, header: bool) -> tuple[int, memoryview]:
+        frame = defuse(_flat(frame))
+        if header:
+            names = defuse(pl.DataFrame({"name": frame.columns}))["name"].to_list()
+            frame = frame.rename(dict(zip(frame.columns, distinct(names), strict=True)))
+        frame.write_csv(
+            text := io.BytesIO(),
+            include_header=header,
             separator=separator or ",",
             decimal_comma=like.decimal == ",",
         )
-        yield len(frame), text.getbuffer()
+        return len(frame), text.getbuffer()
+
+    # Each batch is rendered while the next is being made.
+    with ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(render, next(batches), header=True)
+        for frame in batches:
+            ready, pending = pending, pool.submit(render, frame, header=False)
+            yield ready.result()
+        yield pending.result()
 
 
-def _flat(column: pl.Series) -> pl.Series:
-    """Return a column of numbers, dates or booleans as it is, and any other as text."""
-    dtype = column.dtype
-    if dtype.is_numeric() or dtype in (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Time):
-        return column
-    if dtype in (pl.Categorical, pl.Enum, pl.Null):
-        return column.cast(pl.String)
-    spelled = [None if value is None else str(value) for value in column.to_list()]
-    return pl.Series(column.name, spelled, pl.String)
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """Return `frame` with text in place of anything but numbers, dates and booleans."""
+    plain = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Time)
+    texts = []
+    for name, dtype in frame.schema.items():
+        if dtype in plain or dtype.is_numeric():
+            continue
+        if dtype in (pl.Categorical, pl.Enum):
+            texts.append(frame[name].cast(pl.String))
+        else:
+            spelled = [None if value is None else str(value) for value in frame[name].to_list()]
+            texts.append(pl.Series(name, spelled, pl.String))
+    return frame.with_columns(texts) if texts else frame
 
 
 def _write_parquet(batches: Iterator[pl.DataFrame], file: IO[bytes], like: Layout) -> int:
@@ -191,7 +203,7 @@ def _write_workbook(batches: Iterator[pl.DataFrame], file: IO[bytes], like: Layo
                     "table has more: write .csv or .parquet"
                 )
             header = [tuple(frame.columns)] if frame is first and not row else []
-            columns = [_sheet_values(_flat(column), like) for column in frame]
+            columns = [_sheet_values(column, like) for column in _flat(frame)]
             for values in itertools.chain(header, zip(*columns, strict=True)):
                 _write_row(sheet, row, values)
                 row += 1

@@ -9,7 +9,7 @@ import polars as pl
 from nearkin.tables.cells.dates import DATE, parse_dates
 from nearkin.tables.cells.missing import MISSING_CODES, MISSING_NUMBERS, MISSING_TEXT, without
 from nearkin.tables.cells.numbers import NUMBER, AmbiguousCell, as_text, parse_numbers
-from nearkin.tables.options import ReadOptions
+from nearkin.tables.options import Layout, ReadOptions
 
 KINDS = ("number", "text", "code", "boolean", "date", "day-first date", "month-first date", "other")
 """A code is text in which NA is a value. Other is anything left unparsed, such as lists."""
@@ -34,8 +34,7 @@ class ColumnParser:
     """Parses the columns of one table."""
 
     options: ReadOptions
-    decimal: str | None
-    """The decimal mark seen in the file's first rows."""
+    layout: Layout
     locate: Callable[[int], str]
 
     def parse(self, cells: pl.Series, kind: str | None) -> Column:
@@ -49,6 +48,8 @@ class ColumnParser:
                 return typed
             kind, cells = kind or "text", _spelled_out(cells)
         text = cells.str.strip_chars()
+        if kind is None and self.layout.format == "Parquet":  # Its writer chose text.
+            return self._as_text(text)
         try:
             return self._as_kind(text, kind) if kind else self._guess(text)
         except AmbiguousCell as error:
@@ -82,9 +83,11 @@ class ColumnParser:
     def _as_numbers(self, text: pl.Series) -> Column:
         """Parse numbers, forgiving with a note a slip such as "7.3:", whose meaning is plain."""
         fixed = self.options.decimal is not None
-        numbers = parse_numbers(text, self.decimal, fixed=fixed)
+        numbers = parse_numbers(text, self.layout.decimal, fixed=fixed)
         if numbers.count() < text.count():
-            mended = parse_numbers(text.str.strip_chars_end(_SLIPS), self.decimal, fixed=fixed)
+            mended = parse_numbers(
+                text.str.strip_chars_end(_SLIPS), self.layout.decimal, fixed=fixed
+            )
             if len(slips := _failures(mended, numbers)):
                 more = f", and {len(slips) - 1:,} more likewise" if len(slips) > 1 else ""
                 note = f"{self._cite(text, slips[0])} is read as {mended[slips[0]]}{more}."
@@ -111,7 +114,7 @@ class ColumnParser:
             measured and present.gather(others).n_unique() <= _FEW_WORDS
         ):
             advice = f"{_how_to_excuse(others)}, or give --text to read the column as text"
-            if others[0] == 0 and self.options.header is None and text.name.startswith("column_"):
+            if others[0] == 0 and self.options.header is None and not self.layout.header:
                 advice += ", or --header if this row names the columns"
             raise self._error(text, others[0], f"is not a {kind}, as most of the column is{advice}")
         note = (

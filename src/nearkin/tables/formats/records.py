@@ -129,7 +129,7 @@ class Splitter:
         text, separators = text[:size], separators[:size]
 
         kept = ~self._blank(text, separators, starts)
-        counts = np.add.reduceat(separators.view(np.uint8), starts, dtype=np.uint32)
+        counts = np.diff(_count_before(separators, edges))
         if (counts[kept] != self.fields - 1).any():
             return None
         rows = data[:size] if kept.all() else text[np.repeat(kept, np.diff(edges))].tobytes()
@@ -193,6 +193,15 @@ class Splitter:
             f"has {self.width} ({cause}): {typed[:60] + '...' * (len(typed) > 60)!r}. "
             "Correct the line, or see --separator and --skip"
         )
+
+
+def _count_before(marks: Mask, positions: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Count the marks before each position: a cumulative sum, taken 64 marks at a time."""
+    bits = np.packbits(marks, bitorder="little")
+    words = np.pad(bits, (0, 8 - len(bits) % 8)).view("<u8")
+    word, bit = positions >> 6, (positions & 63).astype(np.uint64)
+    through_word = np.bitwise_count(words).cumsum(dtype=np.int64)[word]
+    return np.asarray(through_word - np.bitwise_count(words[word] >> bit))
 
 
 def _single_spaced(data: bytes) -> bytes:

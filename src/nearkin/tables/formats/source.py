@@ -34,7 +34,7 @@ class Part(Protocol):
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         """Return `columns` as they were typed."""
 
-    def plain_numbers(self, columns: Sequence[str]) -> pl.DataFrame:
+    def plain_numbers(self, columns: Sequence[str]) -> dict[str, pl.Series]:
         """Return those of `columns` that hold only numbers, where that is quick to tell."""
 
 
@@ -58,8 +58,8 @@ class FramePart:
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         return pick(self.frame, columns)
 
-    def plain_numbers(self, columns: Sequence[str]) -> pl.DataFrame:
-        return pl.DataFrame()
+    def plain_numbers(self, columns: Sequence[str]) -> dict[str, pl.Series]:
+        return {}
 
 
 def rows_per_part(width: int) -> int:

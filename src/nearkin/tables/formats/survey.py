@@ -122,7 +122,9 @@ def _without_titles(rows: list[Row], options: ReadOptions) -> list[Row]:
             if alone and ragged and span > 2:
                 return rows[count:]
         full = len(top.cells) == width and len(top.filled) >= span
-        if (_is_value(top.filled[0]) and len(top.filled) > 1) or (full and not _stands_apart(rows, count)):
+        if (_is_value(top.filled[0]) and len(top.filled) > 1) or (
+            full and not _stands_apart(rows, count)
+        ):
             break
     return rows
 
@@ -193,7 +195,11 @@ def _numbers_are_names(names: Sequence[str], next_row: Sequence[str]) -> bool:
     if run[0] != 0 or steps != {1}:
         return False
     # So short a run could be data, unless something else sets it apart.
-    return not names[0] or all("." in cell for cell in under) or (len(run) >= _LONG_RUN and under[:2] != [str(len(run)), str(len(run) + 1)])
+    return (
+        not names[0]
+        or all("." in cell for cell in under)
+        or (len(run) >= _LONG_RUN and under[:2] != [str(len(run)), str(len(run) + 1)])
+    )
 
 
 def _is_value(cell: str) -> bool:

@@ -14,14 +14,14 @@ from nearkin.tables.formats.records import Block, Row, Splitter
 from nearkin.tables.formats.source import Lines, Part, Source
 from nearkin.tables.formats.stream import Decoder, whole_lines
 from nearkin.tables.formats.survey import Survey, guess_separator, sample_rows, survey
-from nearkin.tables.frames import pick
 from nearkin.tables.options import Layout, ReadOptions
 
 _SAMPLE_BYTES = 64 << 10
 _MIN_SAMPLE_LINES = 12
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
 _WIDE = 32
-_BYTES = re.compile(r"(?: *(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])\n)+")
+_WORTH_A_KERNEL = 6 << 20
+_BYTES = re.compile(r"(?:(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])\n)+")
 _INTEGERS = re.compile(r"(?: *-?[0-9]+\n)+")
 _DECIMALS = re.compile(r"(?: *-?[0-9.]+(?:[eE][-+]?[0-9]+)?\n)+")
 
@@ -34,7 +34,9 @@ def open_text(chunks: Iterable[bytes], options: ReadOptions, name: str) -> Sourc
     runs = whole_lines(decoder.recode(chunks), name)
     skip = options.skip or 0
     runs = _after_lines(runs, skip)
-    lines, runs = _peek(runs)
+    lines, taken = _peek(runs)
+    is_large = sum(map(len, taken)) > _WORTH_A_KERNEL
+    runs = itertools.chain(taken, runs)
     separator = options.separator or guess_separator(lines)
     rows = sample_rows(lines, separator, skip + 1)
     if not rows:  # Raises if the reason is an open quote.
@@ -60,7 +62,8 @@ def open_text(chunks: Iterable[bytes], options: ReadOptions, name: str) -> Sourc
         encoding=decoder.encoding or "utf-8",
         skipped=found.first_line - 1,
     )
-    parser = _Parser(splitter, found.columns, types)
+    mostly_bytes = list(types.values()).count(pl.UInt8) * 2 > len(found.columns)
+    parser = _Parser(splitter, found.columns, types, is_large and mostly_bytes)
     return Source(layout, list(found.columns), parser.parts(blocks))
 
 
@@ -70,6 +73,8 @@ class _Parser:
     columns: dict[str, int]
     plain_types: Types
     """The columns whose first cells are plain numbers, and the type that holds those."""
+    is_pixels: bool
+    """Whether the file has enough bytes among its numbers to repay loading a kernel."""
 
     def parts(self, blocks: Iterator[Block]) -> Iterator[Part]:
         first = next(blocks, Block(b"", np.empty(0, np.int64)))
@@ -104,21 +109,33 @@ class _TextPart:
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         return self._parse(dict.fromkeys(columns, pl.String))
 
-    def plain_numbers(self, columns: Sequence[str]) -> pl.DataFrame:
+    def plain_numbers(self, columns: Sequence[str]) -> dict[str, pl.Series]:
         known = self.parser.plain_types
         types = {name: known[name] for name in columns if name in known}
+        found = {}
+        if self.parser.is_pixels and types and b'"' not in self.data:
+            found = self._bytes(types)
+            types = {name: dtype for name, dtype in types.items() if dtype is not pl.UInt8}
         if any(dtype is pl.Int64 for dtype in types.values()) and self._has_leading_zeros():
             types = {name: dtype for name, dtype in types.items() if dtype is not pl.Int64}
-        frame = self._parse(types)
-        # Of the words that Polars takes for floats, only NaN needs another look.
-        nan = b"n" in self.data or b"N" in self.data
-        clean = [
-            column.name
-            for column in frame
-            if not column.null_count()
-            and not (nan and types[column.name] is pl.Float64 and column.is_nan().any())
-        ]
-        return frame if len(clean) == frame.width else pick(frame, clean)
+        for column in self._parse(types):
+            # Of the words that Polars takes for floats, NaN alone needs another look.
+            if not (column.has_nulls() or (column.dtype.is_float() and np.isnan(column.sum()))):
+                found[column.name] = column
+        return found
+
+    def _bytes(self, types: Types) -> dict[str, pl.Series]:
+        from nearkin.tables.formats.pixels import parse_bytes
+
+        fields, separator = self.parser.fields, self.parser.splitter.separator
+        values, valid = parse_bytes(
+            memoryview(self.data)[1:], len(self.lines), len(fields), separator
+        )
+        return {
+            name: pl.Series(name, values[at])
+            for at, name in enumerate(fields)
+            if valid[at] and types.get(name) is pl.UInt8
+        }
 
     def _parse(self, types: Types) -> pl.DataFrame:
         """Parse some columns. A cell that does not fit its column's type becomes null."""
@@ -153,17 +170,17 @@ def _after_lines(runs: Iterator[bytes], count: int) -> Iterator[bytes]:
             yield run[end:]
 
 
-def _peek(runs: Iterator[bytes]) -> tuple[list[str], Iterator[bytes]]:
-    """Return the first lines, and all the runs again."""
-    seen, lines, size = [], [], 0
+def _peek(runs: Iterator[bytes]) -> tuple[list[str], list[bytes]]:
+    """Return the first lines, and the runs that were taken to get them."""
+    taken, lines, size = [], [], 0
     for run in runs:
-        seen.append(run)
+        taken.append(run)
         for line in _LINE.finditer(run):
             lines.append(line[0].decode())
             size += len(line[0])
             if size > _SAMPLE_BYTES and len(lines) >= _MIN_SAMPLE_LINES:
-                return lines, itertools.chain(seen, runs)
-    return lines, iter(seen)
+                return lines, taken
+    return lines, taken
 
 
 def _first_data_line(found: Survey) -> int:

@@ -50,8 +50,8 @@ class _PandasPart:
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         return to_polars(self.frame[list(columns)])
 
-    def plain_numbers(self, columns: Sequence[str]) -> pl.DataFrame:
-        return pl.DataFrame()
+    def plain_numbers(self, columns: Sequence[str]) -> dict[str, pl.Series]:
+        return {}
 
 
 def open_npy(file: IO[bytes], name: str) -> Source:

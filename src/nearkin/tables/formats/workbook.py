@@ -28,6 +28,7 @@ _UNREADABLE = (
     EOFError,
     OSError,
     RuntimeError,
+    UnicodeError,
 )
 
 
@@ -111,6 +112,8 @@ def _check_size(data: bytes, name: str) -> None:
     """Refuse a workbook too large to load. A sheet is loaded whole, out to its furthest cell."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
+        if any(member.header_offset < 0 for member in members):
+            raise zipfile.BadZipFile("its list of contents points outside it")
         unpacked = sum(member.file_size for member in members)
         check_expansion(len(data), unpacked, name)
         require_memory(2 * unpacked, f"reading {name}")

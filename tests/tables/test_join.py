@@ -1,0 +1,135 @@
+"""Joins, against a plain double loop."""
+
+import io
+import math
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nearkin import join
+from nearkin.tables import matching
+
+COORDINATE = st.sampled_from([0, 1, 2, 3, None])
+LABEL = st.sampled_from(["a", "b", "c", None])
+ROWS = st.lists(st.tuples(COORDINATE, COORDINATE, LABEL, LABEL), max_size=12)
+SCHEMA = {"x": pl.Int64, "y": pl.Int64, "group": pl.String, "land": pl.String}
+
+
+def numbered(rows):
+    return pl.DataFrame(rows, SCHEMA, orient="row").with_row_index("id")
+
+
+def double_loop(left, right, k, within, same, different):
+    needed = [0, 1, *[2] * same, *[3] * different]
+    for i, a in enumerate(left):
+        found = sorted(
+            (math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2), j)
+            for j, b in enumerate(right)
+            if all(a[at] is not None and b[at] is not None for at in needed)
+            and (not same or a[2] == b[2])
+            and (not different or a[3] != b[3])
+        )
+        near = [(i, j, gap) for gap, j in found if within is None or gap <= within]
+        yield from near[:k] or [(i, None, None)]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@given(
+    ROWS,
+    ROWS,
+    st.sampled_from([1, 2, 10**9]),
+    st.sampled_from([None, 0, 2]),
+    st.booleans(),
+    st.booleans(),
+    st.booleans(),
+)
+def test_matches_a_double_loop(left, right, k, within, same, different, in_small_steps):
+    with pytest.MonkeyPatch.context() as patch:
+        if in_small_steps:
+            patch.setattr(matching, "_CELLS_PER_STEP", 40)
+            patch.setattr(matching, "_MANY_NEIGHBOURS", 1)
+        joined = join(
+            numbered(left),
+            numbered(right),
+            on=["x", "y"],
+            k=k,
+            within=within,
+            same="group" if same else (),
+            different="land" if different else None,
+        )
+    expected = list(double_loop(left, right, k, within, same, different))
+    assert joined.select("id", "id_right", "distance").rows() == expected
+
+
+def test_places_are_measured_in_kilometres_across_the_date_line():
+    left = pl.DataFrame({"lat": [0.0], "lon": [179.5]})
+    right = pl.DataFrame({"y": [0.0, 0.0], "x": [177.0, -179.5]})
+    joined = join(left, right, lat="lat=y", lon="lon=x")
+    assert joined.row(0) == (0, 179.5, 0, -179.5, pytest.approx(111.195, abs=0.001))
+
+
+def test_pandas_keeps_its_index_and_types():
+    left = pd.DataFrame({"x": [0, 50], 7: pd.Categorical(["a", "b"])}, index=["p", "q"])
+    right = pd.DataFrame({"x": [2, 1], "id": [2**60 + 1, 5], "thing": [print, len]}, index=[3, 3])
+    joined = join(left, right, on="x", k=2, within=5)
+    assert joined.columns.tolist() == ["x", 7, "x_right", "id", "thing", "distance"]
+    assert joined.index.tolist() == ["p", "p", "q"]
+    assert joined[7].dtype == "category"
+    assert joined["id"].tolist() == [5, 2**60 + 1, pd.NA]
+    np.testing.assert_equal(joined["distance"].to_numpy(), [1, 2, np.nan])
+    assert right["id"].dtype == np.int64
+
+
+def test_labels_agree_however_they_are_stored():
+    left = pd.DataFrame({"x": [0, 0], "zone": [1.0, np.nan], "land": ["NA", "NA"]})
+    right = io.BytesIO(b"x,zone,land\n1,2,NA\n2,1,ZA\n3,1,NA\n")
+    joined = join(left, right, on="x", same=["zone", "land"])
+    np.testing.assert_equal(joined["distance"].to_numpy(), [3, np.nan])
+
+
+def test_na_among_words_is_not_a_label():
+    table = pl.DataFrame({"x": [0, 1], "kind": ["NA", "shop"]})
+    assert join(table, table, on="x", same="kind")["distance"].to_list() == [None, 0]
+
+
+def test_left_names_never_change():
+    table = pl.DataFrame({"x": [0], "x_right": [1], "distance": [2]})
+    joined = join(table, table, on="x")
+    assert joined.columns[:3] == table.columns
+    assert joined.columns[3:] == ["x_right_2", "x_right_right", "distance_right", "distance_2"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "say what to join on"),
+        ({"lat": "a"}, "say what to join on"),
+        ({"on": "a", "lat": "a", "lon": "b"}, "say what to join on"),
+        ({"on": "a", "k": 0}, "k must be"),
+        ({"on": "a", "within": math.nan}, "within must be"),
+        ({"on": "a", "metric": "taxi"}, "metric must be"),
+        ({"on": "a=words"}, "the right table has no column 'words': did you mean 'word'"),
+        ({"on": "a,a"}, "given twice"),
+        ({"on": "word"}, "row 1, column 'word': 'x' is not a number"),
+        ({"on": "big"}, "row 2, column 'big'.*subtract an origin"),
+        ({"on": "far"}, "row 2, column 'far': inf is not a finite"),
+        ({"lat": "b", "lon": "a"}, "row 2, column 'b': 120.0 is not a latitude"),
+        ({"lat": "a,b", "lon": "far"}, "one column each"),
+    ],
+)
+def test_mistakes(options, message):
+    table = pl.DataFrame(
+        {"a": [1, 2], "b": [3, 120], "word": ["x", "y"], "big": [0, 2**60], "far": [0.0, math.inf]}
+    )
+    with pytest.raises(ValueError, match=message):
+        join(table, table, **options)
+
+
+def test_a_result_beyond_memory_is_refused_before_the_search():
+    table = pl.DataFrame({"x": np.arange(1_000_000)})
+    with pytest.raises(MemoryError, match="1,000,000,000,000 rows"):
+        join(table, table, on="x", k=10**6)
