@@ -34,6 +34,7 @@ def label_points(
     places = on_paper(markers)
     taken = np.empty((0, 4))
     crossed = np.sort(on_paper(lines).reshape(-1, 2, 2), axis=1).reshape(-1, 4)
+    level = crossed[crossed[:, 1] == crossed[:, 3]]
     for point, text in labels.items():
         size = np.array([text_width(text, SIZE) + 2, SIZE + 2])
         offsets = SIDES * size / 2 + CLEARANCE * SIDES / np.hypot(*SIDES.T)[:, None]
@@ -44,7 +45,8 @@ def label_points(
         free = np.flatnonzero(inside & alone & (_overlaps(boxes, taken) == 0))
         if not len(free):
             continue
-        best = free[_overlaps(boxes[free], crossed).argmin()]
+        # A level line would strike the text through, which is worse than any other crossing.
+        best = free[np.lexsort([_overlaps(boxes[free], crossed), _overlaps(boxes[free], level)])[0]]
         taken = np.vstack([taken, boxes[best]])
         ax.annotate(
             text,

@@ -59,6 +59,7 @@ def k_curve(
         colour, marker = series_style(number)
         size = 4 if len(counts) <= 60 else 0
         (line,) = ax.plot(counts[order], curve[order], color=colour, marker=marker, ms=size)
+        line.set_linestyle("--" if number % 2 else "-")  # so that a curve shows under its twin
         if name != "":
             entries.append((line, brief(name)))
     if chosen is not None:

@@ -54,8 +54,9 @@ def name_axes(ax: Axes, x: object, y: object) -> None:
     """Label both axes."""
     x, y = brief(x, 34), brief(y, 34)
     ax.set_xlabel(x, **verbatim(x))
-    upright = {"rotation": 0, "ha": "right", "va": "center", "labelpad": 8} if len(y) < 3 else {}
-    ax.set_ylabel(y, **verbatim(y) | upright)
+    ax.set_ylabel(y, **verbatim(y))
+    if len(y) < 3:
+        ax.set_ylabel(y, labelpad=8, rotation=0, ha="right", va="center")
 
 
 def add_legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[str], **options: Any) -> None:
