@@ -1,5 +1,7 @@
 """Gathers the subcommands, and turns a user's mistake into a short message."""
 
+import atexit
+import gc
 import io
 import pkgutil
 import sys
@@ -23,6 +25,10 @@ def _about() -> None:
 
 def main() -> None:
     """Run the command line."""
+    # Importing Numba and Polars makes many objects and no garbage. Searching them again and again,
+    # and once more on the way out, is a large part of a short run.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A narrow encoding must not cost the report.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

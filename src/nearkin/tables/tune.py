@@ -18,12 +18,14 @@ from nearkin.tables.learner import Learner
 from nearkin.tables.settings import Progress, Recipe, Scale, Settings, Weights
 from nearkin.tables.target import Target
 
-_USUAL_KS = (*range(1, 21), 22, 24, 27, 30)
-_LARGE_KS = (35, 40, 50, 65, 80, 100, 130, 160, 200)
+_KS = (*range(1, 21), 22, 24, 27, 30, 35, 40, 50, 65, 80, 100, 130, 160, 200)
+_REACHES = (8, 30, 200)
+_NEAR_THE_END = 0.7
 _MOST_QUERIES = 4000
 _FEWEST_ROWS = 1000
 _MOST_ROWS = 20_000
 _CELLS_IN_A_SAMPLE = 1_200_000
+_CELLS_IN_A_LARGE_TABLE = 5_000_000
 _LEAD_IN_STANDARD_ERRORS = 0.5
 _FEWEST_ROWS_FOR_RELEVANCE = 100
 
@@ -81,8 +83,9 @@ def tune(
             return everything.learner(recipe), None
         progress("Choosing K", 0, None)
         trial = everything.run(recipe)
-    if not settings.k and trial.recipe.k >= _USUAL_KS[-4]:
-        trial = everything.score(trial.learner, _USUAL_KS + _LARGE_KS)
+    for reach in _REACHES:
+        if not settings.k and _NEAR_THE_END * trial.ks[-1] <= trial.recipe.k and trial.ks[-1] < reach:
+            trial = everything.score(trial.learner, reach)
     trial.learner.recipe = replace(trial.recipe, k=settings.k or trial.recipe.k)
     return trial.learner, None if settings.k else trial.curve()
 
@@ -91,7 +94,7 @@ def _scales_to_try(features: Sequence[Feature], values: NDArray[Any]) -> list[Sc
     """Return the scalings that could differ in effect, with the favourite first."""
     if len(features) == 1:
         return ["none"]
-    if values.dtype == np.uint8 and values.size > 4 * _CELLS_IN_A_SAMPLE:
+    if values.dtype == np.uint8 and values.size > _CELLS_IN_A_LARGE_TABLE:
         # Bytes with one range, such as pixels, are on a common scale already, and scaling this
         # many would make every later search several times slower.
         spans = np.ptp(values, axis=0)
@@ -166,11 +169,15 @@ class _Contest:
         return Learner(encoder, self.target, recipe, self.settings)
 
     def run(self, recipe: Recipe) -> _Trial:
-        return self.score(self.learner(recipe), [self.settings.k] if self.settings.k else _USUAL_KS)
+        # In a large table a search for many neighbours costs far more than one for a few.
+        large = self.values.size > _CELLS_IN_A_LARGE_TABLE
+        return self.score(self.learner(recipe), _REACHES[0 if large else 1])
 
-    def score(self, learner: Learner, ks: Sequence[int]) -> _Trial:
+    def score(self, learner: Learner, reach: int) -> _Trial:
+        """Score the given K, or else each K up to `reach`."""
         others = len(self.values) - 1
-        ks = [k for k in ks if k <= others] or [others]
+        given = self.settings.k
+        ks = [min(given, others)] if given else [k for k in _KS if k <= min(reach, others)]
         weightings = [self.settings.weights] if self.settings.weights else get_args(Weights)
         rows = self._draw(self._affordable(_MOST_QUERIES))
         predictions = learner.voter.sweep(None, ks, weightings, rows=rows)
