@@ -86,7 +86,9 @@ def test_the_task_is_guessed_from_the_values(values, task):
     assert learn_target(pl.Series("y", values), None).task == task
 
 
-@pytest.mark.parametrize(("scale", "scaler"), [("standard", StandardScaler), ("minmax", MinMaxScaler)])
+@pytest.mark.parametrize(
+    ("scale", "scaler"), [("standard", StandardScaler), ("minmax", MinMaxScaler)]
+)
 def test_scaling_matches_scikit_learn(scale, scaler):
     numbers = np.random.default_rng(1).normal([0, 5e6, -3], [1e-4, 1e3, 1], (50, 3))
     _, points = encoded(pl.DataFrame(numbers), scale)
@@ -105,7 +107,9 @@ def test_equal_gaps_between_whole_numbers_stay_exactly_equal():
 
 
 def test_gaps_take_the_training_median_and_new_levels_are_equally_far_from_all():
-    encoder, points = encoded(pl.DataFrame({"c": ["a", "b", "a", None], "x": [1, 2, 90, None]}), "none")
+    encoder, points = encoded(
+        pl.DataFrame({"c": ["a", "b", "a", None], "x": [1, 2, 90, None]}), "none"
+    )
     assert points.tolist() == [[1, 0, 1, 0], [2, 0, 0, 1], [90, 0, 1, 0], [2, 1, 0, 0]]
     new = pl.DataFrame({"x": [None, 1000.0], "c": ["z", "b"]})
     assert encoder.points(feature_values(new, encoder.features)).tolist() == [
@@ -119,7 +123,10 @@ def test_unscaled_bytes_stay_bytes():
     assert points.dtype == np.uint8
 
 
-@pytest.mark.parametrize(("metric", "name", "one_hot"), [("euclidean", "euclidean", 2**0.5), ("manhattan", "cityblock", 2)])
+@pytest.mark.parametrize(
+    ("metric", "name", "one_hot"),
+    [("euclidean", "euclidean", 2**0.5), ("manhattan", "cityblock", 2)],
+)
 def test_a_wide_category_takes_few_axes_and_keeps_its_levels_apart(metric, name, one_hot):
     _, points = encoded(pl.DataFrame({"town": [f"t{n}" for n in range(1000)]}), "none", metric)
     distances = pdist(points, name)
@@ -134,7 +141,9 @@ def test_explained_share_is_the_adjusted_r_squared_of_group_means():
     amounts = group + rng.normal(size=80)
     residual = np.linalg.lstsq(np.eye(4)[group], amounts)[1][0]
     expected = 1 - (residual / 76) / amounts.var(ddof=1)
-    assert explained_share(group, Target("y", amounts, None), ordered=False) == pytest.approx(expected)
+    assert explained_share(group, Target("y", amounts, None), ordered=False) == pytest.approx(
+        expected
+    )
 
 
 def test_only_a_column_that_settles_the_target_gives_it_away():

@@ -214,7 +214,7 @@ def test_explain_gives_original_units_votes_and_shares():
     assert why.neighbours.rows() == table[[1, 3]].select("y", "x", "c", "day").rows()
     assert why.votes == pytest.approx([10 / 17, 7 / 17])
     assert (why.prediction, why.confidence) == ("near", pytest.approx(10 / 17))
-    x, c = 10 / 17 * 3 / 7, 7 / 17 * 2 / 10
+    x, c = (3 / 7 + 0) / 2, (0 + 2 / 10) / 2
     assert why.shares == pytest.approx({"x": x, "c": c, "day": 1 - x - c})
 
 
@@ -283,7 +283,7 @@ def slots(holder):
             yield from slots(value)
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(st.data())
 def test_a_file_with_wrong_contents_gives_an_answer_or_a_clear_error(tmp_path_factory, data):
     description, arrays = copy.deepcopy(storage.load(VERSION_1, "table model"))

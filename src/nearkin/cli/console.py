@@ -3,8 +3,10 @@
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from nearkin.tables.settings import Progress, no_progress
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _SECONDS_BEFORE_BAR = 0.7
@@ -28,8 +30,11 @@ def note(message: object) -> None:
 
 
 @contextmanager
-def working() -> Iterator[Callable[[str, int, int | None], None]]:
+def working(*, streaming: bool = False) -> Iterator[Progress]:
     """Say when kernels are being compiled, and show a bar on a terminal if the work runs long.
+
+    `streaming` says that results go to standard output meanwhile. If that is the terminal too, a
+    bar would be mixed into them, so there is none.
 
     Yields
     ------
@@ -44,28 +49,25 @@ def working() -> Iterator[Callable[[str, int, int | None], None]]:
         if first_compilation.acquire(blocking=False):
             note("Compiling search code for this machine; later runs reuse it.")
 
-    with on_compile(announce), _progress_bar() as progress:
+    watched = sys.stderr.isatty() and not (streaming and sys.stdout.isatty())
+    with on_compile(announce), _progress_bar() if watched else nullcontext(no_progress) as progress:
         yield progress
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
-    if not sys.stderr.isatty():
-        yield lambda stage, done, total: None
-        return
-
+def _progress_bar() -> Iterator[Progress]:
+    from rich import progress as bars
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    bar = Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TimeElapsedColumn(),
+    bar = bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TimeElapsedColumn(),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
     )
-    tasks = {"Reading": bar.add_task("Reading", total=None)}
+    tasks = {"Working": bar.add_task("Working", total=None)}
 
     def progress(stage: str, done: int, total: int | None) -> None:
         if stage not in tasks:

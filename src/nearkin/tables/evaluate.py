@@ -84,6 +84,7 @@ def evaluate(
     progress: Progress,
 ) -> Evaluation:
     """Train on one table and score on another, or on a part of the first if `test` is None."""
+    progress("Reading", 0, None)
     data = read_training(train, target, settings, reading)
     sources, notes = [data.description], []
     if test is None:

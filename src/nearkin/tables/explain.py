@@ -31,8 +31,8 @@ class Explanation:
         Each neighbour's position in the training table (from 0), its distance, and its share of
         the vote.
     shares
-        Each column's share of the distance to the neighbours, averaged by their votes, largest
-        first. The shares sum to 1, unless every neighbour is an exact match.
+        Each column's share of the distance, averaged over the neighbours, largest first. The
+        shares sum to 1, unless every neighbour is an exact match.
 
     Examples
     --------
@@ -64,7 +64,7 @@ def explain(
     rows, distances, votes = learner.voter.explain(point, recipe.k, recipe.weights)
     require_memory(4 * 8 * len(rows) * point.size, "the explanation")
     theirs = encoder.training[rows]
-    by_axis = votes @ _axis_shares(point, encoder.points(theirs).astype(np.float64), recipe)
+    by_axis = _axis_shares(point, encoder.points(theirs).astype(np.float64), recipe).sum(axis=0)
     shares = np.bincount(encoder.owners, by_axis / (by_axis.sum() or 1))
     largest_first = np.argsort(-shares, kind="stable")
 

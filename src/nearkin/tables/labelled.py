@@ -124,7 +124,7 @@ def read_test(
     with schema.open(source, reading) as file:
         [(table, values)] = schema.read(file, [*columns, name], whole=True)
         frame, rows, notes = _with_target(file, values, name)
-        answers = training.target.alike(frame[name])
+        answers, notes = training.target.alike(frame[name]), [*table.notes, *notes]
         return Labelled(pick(frame, columns), answers, rows, schema, _describe(file, table), notes)
 
 

@@ -1,6 +1,6 @@
 """Putting a trained model to work on a table of any length, a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import polars as pl
 
@@ -23,13 +23,15 @@ def predict_batches(training: Training, file: TableFile) -> Iterator[tuple[Table
 
 
 def with_predictions(
-    training: Training, file: TableFile, progress: Progress
+    training: Training, file: TableFile, progress: Progress, note: Callable[[str], None]
 ) -> Iterator[pl.DataFrame]:
     """Yield each batch as it was typed, with its predictions beside it, for writing out."""
     done = 0
     for table, added in predict_batches(training, file):
         done += len(added)
         progress("Predicting", done, None)
+        for guess in table.notes:
+            note(guess)
         answers, certainty = added
         if training.learner.target.classes is None:  # A mean of 0.1s is 0.10000000000000002.
             answers = answers.round_sig_figs(12)

@@ -84,7 +84,11 @@ def tune(
         progress("Choosing K", 0, None)
         trial = everything.run(recipe)
     for reach in _REACHES:
-        if not settings.k and _NEAR_THE_END * trial.ks[-1] <= trial.recipe.k and trial.ks[-1] < reach:
+        if (
+            not settings.k
+            and _NEAR_THE_END * trial.ks[-1] <= trial.recipe.k
+            and trial.ks[-1] < reach
+        ):
             trial = everything.score(trial.learner, reach)
     trial.learner.recipe = replace(trial.recipe, k=settings.k or trial.recipe.k)
     return trial.learner, None if settings.k else trial.curve()

@@ -19,7 +19,7 @@ def command(
     train: TrainFile,
     test: Annotated[
         str | None,
-        typer.Argument(metavar="[TEST]", help="Rows to score on. Without it, 30% are held out."),
+        typer.Argument(metavar="TEST", help="Rows to score on. Without it, 30% are held out."),
     ] = None,
     *,
     target: TargetColumn = "last",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nearkin.cli.console import working
+from nearkin.cli.console import note, working
 from nearkin.cli.modelling import AsJson
 from nearkin.cli.reading import with_reading_options
 from nearkin.tables.options import ReadOptions
@@ -38,16 +38,16 @@ def command(
 
     if output and (json or explain is not None):
         raise ValueError("--explain and --json print their answer, so they cannot be used with -o")
-    with working() as progress:
+    with working(streaming=output is None) as progress:
         training = load_model(model)
         with training.schema.open(new, reading) as file:
             if explain is not None:
                 why = explain_row(training, file, explain, first=1)
             elif json:
-                for frame in with_predictions(training, file, progress):
+                for frame in with_predictions(training, file, progress, note):
                     print(frame.write_ndjson(), end="")
             else:
-                frames = with_predictions(training, file, progress)
+                frames = with_predictions(training, file, progress, note)
                 write_table(frames, output, like=file.layout, inputs=[model, new])
     if explain is not None:
         print(as_json(explanation_data(why, explain)) if json else explanation_text(why, explain))

@@ -6,7 +6,7 @@ from nearkin.cli.layout import facts, grid, shown
 from nearkin.tables.explain import Explanation
 
 _MOST_NEIGHBOURS = 30
-_MOST_COLUMNS = 8
+_MOST_COLUMNS = 6
 
 
 def explanation_text(why: Explanation, row: int) -> str:
