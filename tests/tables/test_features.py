@@ -41,6 +41,8 @@ def test_useless_columns_are_left_out_and_measurements_kept():
             "blank": pl.Series([None] * ROWS, dtype=pl.String),
             "area": rng.integers(30_000, 90_000, ROWS) + 30_000 * KIND.values,
             "miles": rng.integers(0, 90_000, ROWS),
+            "NO": rng.integers(0, 400, ROWS),
+            "Unnamed: 0": np.sort(rng.choice(5000, ROWS, replace=False)),
             "paid": rng.normal(size=ROWS),
             "store_id": rng.integers(1, 6, ROWS),
             "ticked": [1, None] * (ROWS // 2),
@@ -51,6 +53,7 @@ def test_useless_columns_are_left_out_and_measurements_kept():
     assert left_out == {
         "sample": "identifier",
         "counter": "row number",
+        "Unnamed: 0": "row number",
         "customerId": "identifier",
         "name": "identifier",
         "remark": "free text",
@@ -58,7 +61,7 @@ def test_useless_columns_are_left_out_and_measurements_kept():
         "blank": "empty",
     }
     assert {feature.name: feature.kind for feature in features} == {
-        **dict.fromkeys(["area", "miles", "paid"], "number"),
+        **dict.fromkeys(["area", "miles", "NO", "paid"], "number"),
         **dict.fromkeys(["store_id", "ticked"], "category"),
         "day": "date",
     }

@@ -16,11 +16,10 @@ from nearkin.tables.target import Target, is_whole
 MOST_AXES = 32
 """The most coordinates that one category column takes, however many levels it has."""
 
-# "id", "user_id", "Order ID", "userId", "No.", the names that pandas gives to an index, and the
-# Chinese for "serial number".
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*|no\.?|index|unnamed: \d+|编号|序号)|.*[a-z](Id|ID)"
-)
+# Such as "id", "user_id", "Order ID" and "userId".
+_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*)|.*[a-z](Id|ID)")
+# These may also name a measurement, so they count only if no value repeats.
+_COUNTER_NAME = re.compile(r"(?i:no\.?|index|unnamed: \d+|编号|序号)")
 _FEW_LEVELS = 20
 _WORDS_IN_A_SENTENCE = 5
 _SMALLEST_SERIAL_NUMBER = 10_000
@@ -151,6 +150,8 @@ def _reason_to_leave_out_numbers(column: pl.Series, target: Target) -> str | Non
     cells = column.drop_nulls()
     if _is_named_as_identifier(column):
         return "identifier" if cells.n_unique() > 0.5 * len(cells) else None
+    if _COUNTER_NAME.fullmatch(column.name) and is_whole(cells) and cells.is_unique().all():
+        return "row number"
     least, most = cells.min(), cells.max()
     assert isinstance(least, int | float) and isinstance(most, int | float)
     span = most - least + 1

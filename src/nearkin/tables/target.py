@@ -81,8 +81,8 @@ def learn_target(column: pl.Series, task: Task | None) -> Target:
         )
     if column.dtype.is_temporal():
         column, distinct = column.cast(pl.String), distinct.cast(pl.String)
-    elif column.dtype.is_numeric():
-        # One type, however the reader stored it, so that a class prints as 2 and never as 2.0.
+    elif column.dtype.is_float() or column.dtype == pl.UInt8:
+        # However the reader stored it, a class is 2, not 2.0 or a byte that would wrap round.
         dtype = pl.Int64 if is_whole(distinct) else pl.Float64
         column, distinct = column.cast(dtype), distinct.cast(dtype)
     return Target(name, _numbered(column, distinct), distinct)
