@@ -7,12 +7,13 @@ winner meets nearkin.
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from benchmarks.peers import Peer, Search, installed_peers
 from benchmarks.problem import Problem
-from benchmarks.race import Sliced, clock, race, settle
+from benchmarks.race import Call, Sliced, clock, race, settle
 from benchmarks.results import Array, Bench, Result, Unavailable
 
 _MINIATURE_ROWS = 20_000
@@ -44,17 +45,23 @@ def _smallest_slice(peer: Peer, problem: Problem) -> int:
     return 128 if peer.is_tree else 512
 
 
+def _steady(call: Call) -> tuple[float, Any]:
+    """Time a call, twice if it is quick: one hiccup must not put the fastest peer out."""
+    seconds, answer = clock(call)
+    return min(seconds, clock(call)[0]) if seconds < 0.1 else seconds, answer
+
+
 def _try(peer: Peer, problem: Problem, long_enough: float) -> _Trial:
     points, queries = problem.as_dtype(peer.dtype)
-    build_seconds, search = clock(partial(peer.build, points, problem.metric))
+    build_seconds, search = _steady(partial(peer.build, points, problem.metric))
     if problem.stage == "build":
         return _Trial(peer, search, build_seconds, 0.0, 0.0)
-    one_query = partial(search, queries[:1], problem.k)
-    call_seconds = min(clock(one_query)[0] for _ in range(2))
+    call_seconds = _steady(partial(search, queries[:1], problem.k))[0]
+    long_enough = max(long_enough, 4 * call_seconds)  # or the cost of a call hides the rest
     count = _smallest_slice(peer, problem)
     while True:
         batch = queries[problem.sample(count)]
-        seconds = clock(partial(search, batch, problem.k))[0]
+        seconds = _steady(partial(search, batch, problem.k))[0]
         if seconds >= long_enough or count >= len(queries):
             call_seconds = min(call_seconds, seconds / 2)
             per_query = (seconds - call_seconds) / len(batch)

@@ -2,10 +2,11 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,10 +59,11 @@ def _mnist(bench: Bench) -> Result:
     from nearkin import Index
 
     train, test = data.mnist(bench)
+    np.save(path := bench.scratch / "mnist.npy", train)
     with _cluster():
         from nearkin.distributed import DaskIndex
 
-        index = DaskIndex(need("dask.array").from_array(train, (len(train) // _WORKERS, -1)))
+        index = DaskIndex(_blocks(partial(_share_of, path), _WORKERS, train[::_WORKERS]))
         alone = partial(Index(train, threads=_WORKERS).query, test, _K)
         alone()
         result = race(partial(_answer, index, test), {"Index on two threads": alone}, assert_equal)
@@ -72,10 +74,18 @@ def _block(number: int, count: int) -> Array:
     return data.uniform(count, seed=100 + number).astype(np.float32)
 
 
+def _share_of(path: Path, number: int) -> Array:
+    return np.split(np.load(path), _WORKERS)[number]
+
+
+def _blocks(read: Callable[[int], Array], count: int, like: Array) -> Any:
+    """Return a Dask array whose blocks the workers make or read for themselves."""
+    pieces, da = map(need("dask").delayed(read), range(count)), need("dask.array")
+    return da.concatenate([da.from_delayed(piece, like.shape, like.dtype) for piece in pieces])
+
+
 def _generated(blocks: int, count: int) -> Any:
-    dask, da = need("dask"), need("dask.array")
-    pieces = [dask.delayed(_block)(number, count) for number in range(blocks)]
-    return da.concatenate([da.from_delayed(piece, (count, 3), np.float32) for piece in pieces])
+    return _blocks(partial(_block, count=count), blocks, np.empty((count, 3), np.float32))
 
 
 def _killed(bench: Bench) -> Result:
