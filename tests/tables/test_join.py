@@ -117,7 +117,7 @@ def test_left_names_never_change():
         ({"on": "word"}, "row 1, column 'word': 'x' is not a number"),
         ({"on": "big"}, "row 2, column 'big'.*subtract an origin"),
         ({"on": "far"}, "row 2, column 'far': inf is not a finite"),
-        ({"lat": "b", "lon": "a"}, "row 2, column 'b': 120.0 is not a latitude"),
+        ({"lat": "b", "lon": "a"}, "row 2, column 'b': 120 is not a latitude"),
         ({"lat": "a,b", "lon": "far"}, "one column each"),
     ],
 )

@@ -220,6 +220,7 @@ def test_options_override_each_guess():
     assert read("9,9\na,b\n1,2\n", skip=1).rows() == [(1, 2)]
     assert read("a,b\nŁódź,1\n".encode("cp1250"), encoding="cp1250").rows() == [("Łódź", 1)]
     assert read("a,rate,\n1,4,1\n", decimal=".").rows() == [(1, 4, 1)]
+    assert read('a\tb\n"x\t1\n"y"\t2\n', quotes=False).rows() == [('"x', 1), ('"y"', 2)]
     assert column("1,234", decimal=",") == [1.234]
     assert column("1,234", decimal=".") == [1234]
     assert column("01/02/2024", dates="month-first") == [date(2024, 1, 2)]

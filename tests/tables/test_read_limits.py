@@ -11,7 +11,6 @@ from unittest import mock
 import numpy as np
 import polars as pl
 import pytest
-import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -138,10 +137,10 @@ def test_files_that_expand_without_end_are_refused(monkeypatch):
 
 
 def test_a_sheet_with_a_cell_in_its_far_corner_is_refused(tmp_path):
-    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write("A1", 1)
-        sheet.write("XFD1048576", 1)
+    path = tmp_path / "a.xlsx"
+    with zipfile.ZipFile(io.BytesIO(FILES["xlsx"])) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'r="C4"', b'r="XFD1048576"'))
     with pytest.raises(ValueError, match="row 1,048,576 and column 16,384"):
         read_table(path)
 

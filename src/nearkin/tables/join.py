@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin.limits import require_memory
 from nearkin.storage import StrPath, check_output
 from nearkin.tables.columns import distinct
 from nearkin.tables.formats.opening import is_file
-from nearkin.tables.formats.source import CELL_BYTES
 from nearkin.tables.frames import is_pandas, like_input, to_polars
 from nearkin.tables.matching import Matcher, Matches, Request, Tally
 from nearkin.tables.options import ReadOptions
@@ -83,13 +81,7 @@ def join(
     ):
         matcher = Matcher(left_file, right_file, request)
         names = _output_names(left_file.columns, right_file.columns)
-        rows = matcher.least_rows(len(left))
-        require_memory(rows * len(names) * CELL_BYTES, f"a join with {rows:,} rows")
-        pieces, rows = [], 0
-        for _, piece in matcher:
-            pieces.append(piece)
-            rows += len(piece.left)
-            require_memory(rows * len(names) * CELL_BYTES, f"a join with over {rows:,} rows")
+        pieces = [piece for _, piece in matcher.matches(in_memory=True)]
     lefts, rights, distances = zip(*pieces, strict=True)
     matches = Matches(np.concatenate(lefts), pl.concat(rights), pl.concat(distances))
     if is_pandas(left):
@@ -116,7 +108,7 @@ def join_files(
         cells = matcher.right.cells.rechunk()
 
         def batches() -> Iterator[pl.DataFrame]:
-            for batch, matches in matcher:
+            for batch, matches in matcher.matches(in_memory=False):
                 yield _polars_rows(batch.cells, cells, matches, names)
 
         write_table(batches(), output, like=left_file.layout)

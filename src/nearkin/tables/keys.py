@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -97,33 +96,30 @@ def _pairs(text: str, columns: Sequence[str]) -> list[tuple[str, str]]:
 
 
 class Labels:
-    """Numbers the labels of the right table, so that rows of either table can be compared."""
+    """Numbers the labels in some columns of the right table, so that either table can use them."""
 
-    def __init__(self, right: pl.DataFrame, keys: Keys) -> None:
-        self._gaps: dict[str, list[list[str]]] = {}
-        self._known: dict[str, pl.DataFrame] = {}
-        for role, names in (("same", keys.same), ("different", keys.different)):
-            columns = [right[name].cast(pl.String) for name in names]
-            self._gaps[role] = [[] if are_codes(column) else ["NA"] for column in columns]
-            if names:
-                distinct = self._labels(right, names, role).drop_nulls().unique()
-                self._known[role] = distinct.with_row_index("code")
+    def __init__(self, right: pl.DataFrame, names: Sequence[str]) -> None:
+        self._gaps = [[] if are_codes(right[name].cast(pl.String)) else ["NA"] for name in names]
+        self._known = None
+        if names:
+            self._known = self._labels(right, names).drop_nulls().unique().with_row_index("code")
 
-    def codes(
-        self, table: pl.DataFrame, names: Sequence[str], role: Literal["same", "different"]
-    ) -> NDArray[np.int64]:
-        """Return each row's code. It is -1 for a missing label, and unused for an unknown one."""
-        if not names:
+    def __len__(self) -> int:
+        return 1 if self._known is None else len(self._known)
+
+    def codes(self, table: pl.DataFrame, names: Sequence[str]) -> NDArray[np.int64]:
+        """Return each row's code: -1 for a missing label, and ``len(self)`` for an unknown one."""
+        if self._known is None:
             return np.zeros(len(table), np.int64)
-        labels, known = self._labels(table, names, role), self._known[role]
-        joined = labels.join(known, on=labels.columns, how="left", maintain_order="left")
+        labels = self._labels(table, names)
+        joined = labels.join(self._known, on=labels.columns, how="left", maintain_order="left")
         missing = pl.any_horizontal(pl.col(labels.columns).is_null())
         code = pl.when(missing).then(-1).otherwise(pl.col("code").cast(pl.Int64))
-        return joined.select(code.fill_null(len(known))).to_series().to_numpy()
+        return joined.select(code.fill_null(len(self))).to_series().to_numpy()
 
-    def _labels(self, table: pl.DataFrame, names: Sequence[str], role: str) -> pl.DataFrame:
+    def _labels(self, table: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
         labels: dict[str, pl.Series] = {}
-        for name, gaps in zip(names, self._gaps[role], strict=True):
+        for name, gaps in zip(names, self._gaps, strict=True):
             text = without(table[name].cast(pl.String), gaps)
             if text.str.ends_with(".0").any():  # As pandas writes whole numbers beside a gap.
                 text = text.str.replace(r"^(-?[0-9]+)\.0$", "$1")

@@ -1,5 +1,6 @@
 """Finds, for each row of a left table, its nearest rows in a right table."""
 
+import itertools
 import math
 import operator
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nearkin.index import MISSING, Index
+from nearkin.limits import require_memory
+from nearkin.tables.formats.source import CELL_BYTES
 from nearkin.tables.keys import Keys, Labels, pair_keys
 from nearkin.tables.read import Table, TableFile
 
@@ -64,14 +67,25 @@ class Tally:
     """Counts of rows, for the user."""
 
     left: int = 0
+    matched: int = 0
     incomplete: int = 0
     """Left rows that lack a coordinate or a label."""
-    unmatched: int = 0
-    """Other left rows with no match."""
     unusable: int = 0
     """Right rows that lack a coordinate or a label."""
     guesses: list[str] = field(default_factory=list)
     """How each file was read, if that was a guess which could be wrong unnoticed."""
+
+
+class _Side(NamedTuple):
+    """A table's rows as the search sees them."""
+
+    points: Floats
+    groups: Rows
+    """Codes for the `same` columns."""
+    labels: Rows
+    """Codes for the `different` column."""
+    complete: Rows
+    """The rows that have all of these."""
 
 
 class Matcher:
@@ -80,78 +94,108 @@ class Matcher:
     def __init__(self, left: TableFile, right: TableFile, request: Request) -> None:
         self._request = request
         self._metric = request.metric or ("euclidean" if request.on else "haversine")
-        self._left = left
+        self._reach = math.inf if request.within is None else request.within
         coordinates = request.on or [str(request.lat), str(request.lon)]
         self._keys, keys = pair_keys(left, right, coordinates, request.same, request.different)
         if not request.on and len(keys.coordinates) != 2:
             raise ValueError("--lat and --lon take one column each")
+        self._left = left
+        self._width = len(left.columns) + len(right.columns) + 1
+
         self.right = right.read(keys.kinds, list(keys.kinds))
-        self._labels = Labels(self.right.values, keys)
-        self._points, self._groups, self._others, rows = self._describe(self.right, keys)
-        self._members = dict(_by_group(rows, self._groups))
+        self._same = Labels(self.right.values, keys.same)
+        self._different = Labels(self.right.values, keys.different)
+        self._stored = stored = self._describe(self.right, keys)
+        self._members = dict(_by_group(stored.complete, stored.groups))
         self._indexes: dict[int, Index] = {}
-        self._k = max(1, min(request.k, max(map(len, self._members.values()), default=0)))
-        self._step = max(1, _CELLS_PER_STEP // (self._k * len([*left.columns, *right.columns])))
-        self.tally = Tally(unusable=len(self.right) - len(rows), guesses=list(self.right.notes))
+        # One more entry, for the labels that only the left table has.
+        sizes = np.bincount(stored.groups[stored.complete], minlength=len(self._same) + 1)
+        self._most = np.minimum(sizes, min(request.k, len(self.right)))
+        unusable = len(self.right) - len(stored.complete)
+        self.tally = Tally(unusable=unusable, guesses=list(self.right.notes))
 
-    def least_rows(self, left_rows: int) -> int:
-        """Return the number of rows that `left_rows` complete rows are sure to become."""
-        request = self._request
-        filtered = request.within is not None or request.same or request.different is not None
-        return left_rows if filtered else left_rows * self._k
+    def matches(self, *, in_memory: bool) -> Iterator[tuple[Table, Matches]]:
+        """Yield each batch of left rows with its matches, in pieces if these are many.
 
-    def __iter__(self) -> Iterator[tuple[Table, Matches]]:
-        """Yield each batch of left rows with its matches, in pieces if these are many."""
+        If the caller keeps them all `in_memory`, too many are refused before the search.
+        """
         for batch in self._left.batches(self._keys.kinds, list(self._keys.kinds)):
-            points, groups, others, rows = self._describe(batch, self._keys)
+            side = self._describe(batch, self._keys)
             self.tally.guesses += batch.notes
             self.tally.left += len(batch)
-            self.tally.incomplete += len(batch) - len(rows)
-            for start in range(0, max(len(batch), 1), self._step):
-                stop = min(start + self._step, len(batch))
-                some = rows[slice(*np.searchsorted(rows, [start, stop]))] - start
-                span = slice(start, stop)
-                distances, found = self._search(points[span], groups[span], others[span], some)
-                self.tally.unmatched += int(np.count_nonzero(found[some, 0] == MISSING))
-                yield batch, _listed(distances, found, start)
+            self.tally.incomplete += len(batch) - len(side.complete)
+            wanted = self._wanted(side)
+            ends = np.maximum(wanted, 1).cumsum()
+            if in_memory and len(ends):
+                size = int(ends[-1]) * self._width * CELL_BYTES
+                require_memory(size, f"a join with {ends[-1]:,} rows")
+            cuts = np.flatnonzero(np.diff(ends * self._width // _CELLS_PER_STEP)) + 1
+            for start, stop in itertools.pairwise([0, *cuts.tolist(), len(batch)]):
+                yield batch, self._match(side, wanted, start, stop)
 
-    def _describe(self, table: Table, keys: Keys) -> tuple[Floats, Rows, Rows, Rows]:
-        """Return each row's point, its `same` and `different` codes, and the complete rows."""
+    def _describe(self, table: Table, keys: Keys) -> _Side:
         points = keys.points(table, self._metric)
-        groups = self._labels.codes(table.values, keys.same, "same")
-        others = self._labels.codes(table.values, keys.different, "different")
-        complete = (groups >= 0) & (others >= 0) & ~np.isnan(points).any(axis=1)
-        return points, groups, others, np.flatnonzero(complete)
+        groups = self._same.codes(table.values, keys.same)
+        labels = self._different.codes(table.values, keys.different)
+        complete = (groups >= 0) & (labels >= 0)
+        complete[np.flatnonzero(np.isnan(points)) // points.shape[1]] = False
+        return _Side(points, groups, labels, np.flatnonzero(complete))
 
-    def _search(
-        self, points: Floats, groups: Rows, others: Rows, rows: Rows
-    ) -> tuple[Floats, Rows]:
-        """Return the distances to the nearest right rows, and their numbers, for `rows`."""
-        answers = []
-        for group, asking in _by_group(rows, groups):
-            if group in self._members:
-                answers.append((asking, *self._ask(group, points[asking], others[asking])))
-        width = max((found.shape[1] for *_, found in answers), default=1)
-        distances = np.full((len(points), width), np.inf)
-        nearest = np.full((len(points), width), MISSING)
-        for asking, lengths, found in answers:
-            distances[asking, : found.shape[1]] = lengths
-            nearest[asking, : found.shape[1]] = found
-        return distances, nearest
-
-    def _ask(self, group: int, points: Floats, others: Rows) -> tuple[Floats, Rows]:
-        members, request = self._members[group], self._request
+    def _index(self, group: int) -> Index:
         if group not in self._indexes:
-            stored = self._points[members]
-            self._indexes[group] = Index(stored, self._metric, threads=request.threads)
-        index = self._indexes[group]
-        k = min(self._k, len(members))
-        reach = math.inf if request.within is None else request.within
-        if k > _MANY_NEIGHBOURS and reach < math.inf:  # A huge k means "all that are in reach".
-            k = max(1, min(k, int(index.count_within(points, reach).max())))
-        labels = (self._others[members], others) if request.different is not None else None
-        distances, found = index.query(points, k, max_distance=reach, different=labels)
-        return distances, np.where(found == MISSING, MISSING, members.take(found, mode="clip"))
+            points = self._stored.points.take(self._members[group], axis=0)
+            self._indexes[group] = Index(points, self._metric, threads=self._request.threads)
+        return self._indexes[group]
+
+    def _wanted(self, side: _Side) -> Rows:
+        """Return the most matches that each row can have."""
+        wanted = np.zeros(len(side.points), np.int64)
+        wanted[side.complete] = self._most[side.groups[side.complete]]
+        if self._reach < math.inf:  # A huge k then means "all that are in reach".
+            for group, rows in _by_group(np.flatnonzero(wanted > _MANY_NEIGHBOURS), side.groups):
+                in_reach = self._index(group).count_within(side.points[rows], self._reach)
+                wanted[rows] = np.minimum(wanted[rows], in_reach)
+        return wanted
+
+    def _match(self, side: _Side, wanted: Rows, start: int, stop: int) -> Matches:
+        """Match the rows from `start` to `stop`, giving each its own run of slots."""
+        sizes = np.maximum(wanted[start:stop], 1)
+        firsts = sizes.cumsum() - sizes
+        right, distances = np.full(sizes.sum(), MISSING), np.empty(sizes.sum())
+        for group, rows in _by_group(np.flatnonzero(wanted[start:stop]), side.groups[start:stop]):
+            for rows_alike in _by_size(rows, sizes):
+                k = int(sizes[rows_alike].max())
+                lengths, found = self._ask(group, side, rows_alike + start, k)
+                filled = found != MISSING
+                slots = (firsts[rows_alike, np.newaxis] + np.arange(k))[filled]
+                right[slots] = self._members[group][found[filled]]
+                distances[slots] = lengths[filled]
+
+        kept = right != MISSING
+        self.tally.matched += int(np.count_nonzero(kept[firsts]))
+        kept[firsts] = True
+        left = np.repeat(np.arange(start, stop), sizes)[kept]
+        rows_found, distance = pl.Series(right[kept]), pl.Series("distance", distances[kept])
+        if (absent := rows_found == MISSING).any():
+            rows_found, distance = rows_found.set(absent, None), distance.set(absent, None)
+        return Matches(left, rows_found, distance)
+
+    def _ask(self, group: int, side: _Side, rows: Rows, k: int) -> tuple[Floats, Rows]:
+        labels = None
+        if self._request.different is not None:
+            labels = (self._stored.labels[self._members[group]], side.labels[rows])
+        points = side.points.take(rows, axis=0)
+        return self._index(group).query(points, k, max_distance=self._reach, different=labels)
+
+
+def _by_size(rows: Rows, sizes: Rows) -> Iterator[Rows]:
+    """Split `rows` so that sizes differ under twofold, and one crowded row does not slow all."""
+    own = sizes[rows]
+    if own.max() < 2 * own.min():
+        yield rows
+    else:
+        for _, places in _by_group(np.arange(len(rows)), np.log2(own).astype(np.int64)):
+            yield rows[places]
 
 
 def _by_group(rows: Rows, groups: Rows) -> Iterator[tuple[int, Rows]]:
@@ -163,12 +207,3 @@ def _by_group(rows: Rows, groups: Rows) -> Iterator[tuple[int, Rows]]:
     starts = np.flatnonzero(np.diff(codes, prepend=-1)).tolist()
     for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False):
         yield int(codes[start]), rows[start:stop]
-
-
-def _listed(distances: Floats, found: Rows, first_row: int) -> Matches:
-    kept = found != MISSING
-    kept[:, 0] = True
-    right, distance = pl.Series(found[kept]), pl.Series("distance", distances[kept])
-    if (absent := right == MISSING).any():
-        right, distance = right.set(absent, None), distance.set(absent, None)
-    return Matches(np.nonzero(kept)[0] + first_row, right, distance)

@@ -22,6 +22,7 @@ class ReadOptions:
     dates: str | None = None
     missing: Sequence[str] = ()
     text: Sequence[str] = ()
+    quotes: bool = True
 
     def __post_init__(self) -> None:
         if self.separator is not None:

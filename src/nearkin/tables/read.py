@@ -37,6 +37,7 @@ def read_table(
     dates: str | None = None,
     missing: Sequence[str] = (),
     text: Sequence[str] = (),
+    quotes: bool = True,
 ) -> pl.DataFrame:
     r"""Read delimited text (plain or gzipped), XLSX, Parquet or NPY into a Polars frame.
 
@@ -64,6 +65,8 @@ def read_table(
         Words that stand for a missing cell, besides the usual ones such as ``?`` and ``NA``.
     text : sequence of str
         Columns to keep as text.
+    quotes : bool
+        Whether a ``"`` at the start of a cell encloses it. If not, it is an ordinary character.
 
     Returns
     -------
@@ -82,7 +85,9 @@ def read_table(
     >>> read_table(io.BytesIO(b"Prices\n\ncountry;price\nNA;1,5\nZA;?\n")).rows()
     [('NA', 1.5), ('ZA', None)]
     """
-    options = ReadOptions(separator, header, decimal, encoding, skip, sheet, dates, missing, text)
+    options = ReadOptions(
+        separator, header, decimal, encoding, skip, sheet, dates, missing, text, quotes
+    )
     with open_table(source, options) as file:
         table = file.read()
     for note in table.notes:

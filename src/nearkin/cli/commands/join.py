@@ -48,11 +48,11 @@ def command(
     lacking = "a missing coordinate" + (" or label" if same or different else "")
     for remark in tally.guesses:
         note(remark)
-    note(f"Matched {tally.left - tally.incomplete - tally.unmatched:,} of {_rows(tally.left)}.")
+    note(f"Matched {tally.matched:,} of {_rows(tally.left)}.")
     if tally.incomplete:
         note(f"Cells left empty for {lacking}: {_rows(tally.incomplete)}.")
-    if tally.unmatched:
-        note(f"Cells left empty for want of a match: {_rows(tally.unmatched)}.")
+    if unmatched := tally.left - tally.matched - tally.incomplete:
+        note(f"Cells left empty for want of a match: {_rows(unmatched)}.")
     if tally.unusable:
         note(f"Ignored in {right} for {lacking}: {_rows(tally.unusable)}.")
 

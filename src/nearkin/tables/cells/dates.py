@@ -17,8 +17,7 @@ _NAMED_MONTH = f"^(?:[0-9]{{1,2}}[- ]{_MONTH}|{_MONTH} [0-9]{{1,2}},?)[- ]{_YEAR
 _DOTTED = rf"^(?:[0-9]{{1,2}}\.[0-9]{{1,2}}\.[0-9]{{4}}|[0-9]{{2}}\.[0-9]{{2}}\.[0-9]{{2}}){_TIME}"
 _EITHER_ORDER = f"^[0-9]{{1,2}}[-/][0-9]{{1,2}}[-/]{_YEAR}{_TIME}"
 
-DATE = "|".join([_YEAR_FIRST, _NAMED_MONTH, _DOTTED, _EITHER_ORDER])
-_DATE = re.compile(DATE)
+_DATE = re.compile("|".join([_YEAR_FIRST, _NAMED_MONTH, _DOTTED, _EITHER_ORDER]))
 
 
 def _with_years(*starts: str) -> list[str]:
@@ -49,6 +48,10 @@ def parse_dates(text: pl.Series, order: str | None) -> tuple[pl.Series, str | No
 
     Times with a zone become UTC. The order is None if no cell needed one.
     """
+    if (text.str.len_bytes() == len("2024-01-31")).all():
+        dates = text.str.to_date("%Y-%m-%d", strict=False)
+        if dates.count() == text.count():
+            return dates, None
     dates = _nothing(text)
     for shape, formats in _DAY_FORMATS.items():
         if dates.count() < text.count():

@@ -1,19 +1,24 @@
 """Decides what kind of thing a column holds, and parses it as that."""
 
-from collections.abc import Callable
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
 
-from nearkin.tables.cells.dates import DATE, parse_dates
+from nearkin.tables.cells.dates import looks_like_date, parse_dates
 from nearkin.tables.cells.missing import MISSING_CODES, MISSING_NUMBERS, MISSING_TEXT, without
-from nearkin.tables.cells.numbers import NUMBER, AmbiguousCell, as_text, parse_numbers
+from nearkin.tables.cells.numbers import AmbiguousCell, as_text, looks_like_number, parse_numbers
 from nearkin.tables.options import Layout, ReadOptions
 
 KINDS = ("number", "text", "code", "boolean", "date", "day-first date", "month-first date", "other")
 """A code is text in which NA is a value. Other is anything left unparsed, such as lists."""
 
+_SAMPLE_CELLS = 100
+_CODE = re.compile("[A-Z]{2}")
 _STRAY_SHARE = 0.05
 _MANY_NUMBERS = 20
 _FEW_WORDS = 3
@@ -48,8 +53,6 @@ class ColumnParser:
                 return typed
             kind, cells = kind or "text", _spelled_out(cells)
         text = cells.str.strip_chars()
-        if kind is None and self.layout.format == "Parquet":  # Its writer chose text.
-            return self._as_text(text)
         try:
             return self._as_kind(text, kind) if kind else self._guess(text)
         except AmbiguousCell as error:
@@ -58,27 +61,32 @@ class ColumnParser:
     def _as_kind(self, text: pl.Series, kind: str) -> Column:
         if kind in ("text", "code"):
             return self._as_text(text, kind)
-        text = without(text, [*MISSING_NUMBERS, *self.options.missing])
-        column = self._convert(text, kind)
-        if len(strays := _failures(text, column.values)):
+        column, strays = self._convert(text, kind)
+        if len(strays):
             raise self._error(text, strays[0], f"is not a {kind}{_how_to_excuse(strays)}")
         return column
 
-    def _as_text(self, text: pl.Series, kind: str | None = None) -> Column:
-        text = without(text, [*MISSING_CODES, *self.options.missing])
-        if kind == "code" or (kind is None and are_codes(text)):
-            return Column(text, "code")
-        return Column(without(text, MISSING_TEXT - MISSING_CODES), "text")
+    def _as_text(self, text: pl.Series, kind: str) -> Column:
+        gaps = MISSING_CODES if kind == "code" else MISSING_TEXT
+        return Column(without(text, [*gaps, *self.options.missing]), kind)
 
-    def _convert(self, text: pl.Series, kind: str) -> Column:
+    @cached_property
+    def _gaps(self) -> frozenset[str]:
+        return MISSING_NUMBERS | set(self.options.missing)
+
+    def _convert(self, text: pl.Series, kind: str) -> tuple[Column, pl.Series]:
+        """Return a column of numbers, dates or booleans, and the rows that hold something else."""
+        text = without(text, self._gaps)
         if kind == "number":
-            return self._as_numbers(text)
-        if kind == "boolean":
-            flags = text.str.to_lowercase()
-            return Column(flags.replace_strict(_BOOLEANS, default=None).cast(pl.Boolean), kind)
-        known = kind.removesuffix("date").strip() or None
-        dates, order = parse_dates(text, self.options.dates or known)
-        return Column(dates, f"{order} date" if order else kind)
+            column = self._as_numbers(text)
+        elif kind == "boolean":
+            flags = text.str.to_lowercase().replace_strict(_BOOLEANS, default=None)
+            column = Column(flags.cast(pl.Boolean), kind)
+        else:
+            known = kind.removesuffix("date").strip() or None
+            dates, order = parse_dates(text, self.options.dates or known)
+            column = Column(dates, f"{order} date" if order else kind)
+        return column, _failures(text, column.values)
 
     def _as_numbers(self, text: pl.Series) -> Column:
         """Parse numbers, forgiving with a note a slip such as "7.3:", whose meaning is plain."""
@@ -95,23 +103,23 @@ class ColumnParser:
         return Column(numbers, "number")
 
     def _guess(self, text: pl.Series) -> Column:
-        present = without(text, [*MISSING_NUMBERS, *self.options.missing])
-        spread = _spread(present).str.normalize("NFKC")
-        for kind, shape in (("number", NUMBER), ("date", DATE)):
-            if spread.str.contains(shape).sum() * 2 > len(spread):
-                return self._mostly(kind, text, present)
-        return self._as_text(text)
+        few = _sample(text, self._gaps)
+        if self.layout.format != "Parquet":  # There, whoever wrote the file chose text.
+            for kind, fits in (("number", looks_like_number), ("date", looks_like_date)):
+                if _most(few, fits):
+                    return self._mostly(kind, text)
+        return self._as_text(text, "code" if _most(few, _CODE.fullmatch) else "text")
 
-    def _mostly(self, kind: str, text: pl.Series, present: pl.Series) -> Column:
+    def _mostly(self, kind: str, text: pl.Series) -> Column:
         """Settle a column in which most cells look like numbers, or most like dates."""
-        if kind == "number" and _are_identifiers(present):
+        column, others = self._convert(text, kind)
+        if kind == "number" and _are_identifiers(text, column.values):
             return self._as_text(text, "text")
-        column = self._convert(present, kind)
-        if not len(others := _failures(present, column.values)):
+        if not len(others):
             return column
         measured = column.values.n_unique() > _MANY_NUMBERS
-        if len(others) <= max(1, _STRAY_SHARE * present.count()) or (
-            measured and present.gather(others).n_unique() <= _FEW_WORDS
+        if len(others) <= max(1, _STRAY_SHARE * column.values.count()) or (
+            measured and text.gather(others).n_unique() <= _FEW_WORDS
         ):
             advice = f"{_how_to_excuse(others)}, or give --text to read the column as text"
             if others[0] == 0 and self.options.header is None and not self.layout.header:
@@ -121,7 +129,7 @@ class ColumnParser:
             f"Column {text.name!r} is read as text: {len(others):,} of its cells are not {kind}s, "
             f"such as {text[others[0]][:60]!r} ({self.locate(others[0])})."
         )
-        return self._as_text(text)._replace(note=note)
+        return self._as_text(text, "text")._replace(note=note)
 
     def _cite(self, text: pl.Series, row: int) -> str:
         return f"{self.locate(row)}, column {text.name!r}: {text[row][:60]!r}"
@@ -137,28 +145,37 @@ def _how_to_excuse(strays: pl.Series) -> str:
 
 def _failures(text: pl.Series, values: pl.Series) -> pl.Series:
     """Return the rows that hold something which did not parse."""
+    if values.count() == text.count():
+        return pl.Series(dtype=pl.UInt32)
     return (text.is_not_null() & values.is_null()).arg_true()
 
 
 def are_codes(text: pl.Series) -> bool:
     """Say whether most of `text`, apart from NA, is pairs of capitals."""
-    others = _spread(without(text, ["NA"]))
-    return others.str.contains("^[A-Z]{2}$").sum() * 2 > len(others)
+    return _most(_sample(text, MISSING_NUMBERS), _CODE.fullmatch)
 
 
-def _spread(text: pl.Series) -> pl.Series:
-    """Return a few hundred cells from all along `text`."""
-    return text.drop_nulls().gather_every(text.count() // 500 + 1)
+def _sample(text: pl.Series, gaps: Collection[str]) -> Counter[str]:
+    """Count some cells from all along `text`, leaving out the gaps."""
+    # Not evenly spaced, which could fall in step with a pattern in the rows.
+    few = text.sample(_SAMPLE_CELLS, seed=0) if len(text) > _SAMPLE_CELLS else text
+    cells = Counter(cell for cell in few.to_list() if cell is not None and cell not in gaps)
+    if 2 * cells.total() < len(few) < len(text):
+        return _sample(without(text, gaps).drop_nulls(), gaps)
+    return cells
 
 
-def _are_identifiers(text: pl.Series) -> bool:
-    """Say whether these are whole numbers that parsing would spoil: 02134, or twenty digits."""
-    if text.head(100).str.contains(r"[.,]").any() or text.str.contains(r"[.,]").any():
+def _most(cells: Counter[str], fits: Callable[[str], object]) -> bool:
+    return 2 * sum(count for cell, count in cells.items() if fits(cell)) > cells.total()
+
+
+def _are_identifiers(text: pl.Series, numbers: pl.Series) -> bool:
+    """Say whether these are whole numbers that parsing spoils: 02134, or twenty digits."""
+    if numbers.dtype.is_integer():
+        return text.str.contains(r"^0[0-9]").any()
+    if text.head(20).str.contains(r"[0-9][.,]").any() or text.str.contains(r"[0-9][.,]").any():
         return False
-    if text.str.contains(r"^0[0-9]+$").any():
-        return True
-    long = text.filter(text.str.contains(r"^[0-9]{19,}$"))
-    return long.cast(pl.Int64, strict=False).has_nulls()
+    return text.str.contains(r"^(?:0[0-9]+|[0-9]{17,})$").any()
 
 
 def _already_typed(cells: pl.Series, kind: str | None) -> Column | None:

@@ -1,6 +1,8 @@
 """Numbers as people write them: with either decimal mark, grouped digits, a currency or a %."""
 
+import itertools
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import polars as pl
@@ -50,12 +52,14 @@ class AmbiguousCell(ValueError):
 
 def looks_like_number(cell: str) -> bool:
     """Say whether `cell` is a number under either decimal mark."""
-    return cell.isdecimal() or bool(_POINT.match(cell) or _COMMA.match(cell))
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell)
+    return bool(_POINT.match(cell) or _COMMA.match(cell))
 
 
 def guess_decimal(cells: Iterable[str]) -> str | None:
     """Return the decimal mark that more of `cells` need, or None if they do not show one."""
-    marked = [cell.strip() for cell in cells if "." in cell or "," in cell][:1000]
+    marked = itertools.islice((cell.strip() for cell in cells if "." in cell or "," in cell), 500)
     lead = sum(bool(_POINT.match(cell)) - bool(_COMMA.match(cell)) for cell in marked)
     return None if not lead else "." if lead > 0 else ","
 
@@ -91,10 +95,8 @@ def as_text(numbers: pl.Series) -> pl.Series:
 
 def _plain(text: pl.Series) -> pl.Series:
     """Parse what Polars can alone."""
-    if text.head(100).cast(pl.Int64, strict=False).count() == text.head(100).count():
-        integers = text.cast(pl.Int64, strict=False)
-        if integers.count() == text.count():
-            return integers
+    if (integers := text.cast(pl.Int64, strict=False)).count() == text.count():
+        return integers
     floats = text.cast(pl.Float64, strict=False)
     return floats.fill_nan(None) if floats.is_nan().any() else floats
 

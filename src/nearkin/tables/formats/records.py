@@ -10,7 +10,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +45,10 @@ class OpenQuote(ValueError):
     """A quoted cell that starts on `line` has not ended, or has ended in the wrong place."""
 
     def __init__(self, line: int, at_end: bool) -> None:
-        super().__init__(f'line {line}: a quotation mark (") is opened and never properly closed')
+        super().__init__(
+            f'line {line}: a quotation mark (") is opened and never properly closed. '
+            "If it is an ordinary character in this file, give --no-quotes"
+        )
         self.line = line
         self.at_end = at_end
 
@@ -55,14 +58,15 @@ def split_lines(data: bytes) -> list[str]:
     return io.StringIO(data.decode(), newline="").readlines()
 
 
-def read_rows(lines: list[str], separator: str, first_line: int) -> Iterator[Row]:
+def read_rows(lines: list[str], separator: str, first_line: int, quotes: bool) -> Iterator[Row]:
     """Yield the rows in `lines`. A space as `separator` stands for any run of spaces and tabs."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
     if separator == " ":
         lines = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines]
     # In `a, "b, c"` the spaces are padding. Elsewhere they are kept, as part of what was typed.
     padded = separator == " " or any(f'{separator} "' in line for line in lines)
-    reader = csv.reader([*lines, _END], delimiter=separator, skipinitialspace=padded)
+    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": padded}
+    reader = csv.reader([*lines, _END], quotechar='"' if quotes else None, **dialect)
     start = 0
     for cells in reader:
         if start == len(lines):
@@ -73,7 +77,7 @@ def read_rows(lines: list[str], separator: str, first_line: int) -> Iterator[Row
             # Leniency must not let one stray quote swallow the rows that follow it.
             spanned = lines[start : reader.line_num]
             try:
-                next(csv.reader(spanned, delimiter=separator, skipinitialspace=padded, strict=True))
+                next(csv.reader(spanned, strict=True, **dialect))
             except csv.Error:
                 raise OpenQuote(first_line + start, at_end=False) from None
         yield Row(first_line + start, cells)
@@ -88,6 +92,7 @@ class Splitter:
     separator: str
     fields: int
     width: int
+    quotes: bool
 
     def blocks(self, runs: Iterable[bytes], line: int) -> Iterator[Block]:
         """Yield a block for each run of whole lines. The first run starts on `line`."""
@@ -105,12 +110,12 @@ class Splitter:
 
     def _regular(self, data: bytes, line: int) -> tuple[Block, bytes, int] | None:
         """Return the whole rows, the bytes left over and the lines used; or None if irregular."""
-        if not data.endswith(b"\n"):
+        if not data.endswith(b"\n") or (not self.quotes and b'"' in data):
             return None
         if self.separator == " ":
-            if b'"' in data:
+            typed, data = data, _single_spaced(data)
+            if b'"' in data and data != typed:  # The spaces may have been inside quotes.
                 return None
-            data = _single_spaced(data)
         text = np.frombuffer(data, np.uint8)
         if b"\r" in data and (text[np.flatnonzero(text == _CR) + 1] != _LF).any():
             return None
@@ -165,7 +170,7 @@ class Splitter:
         writer = csv.writer(regular, delimiter=self.separator)
         numbers = []
         try:
-            for row in read_rows(lines, self.separator, line):
+            for row in read_rows(lines, self.separator, line, self.quotes):
                 if any(map(str.strip, row.cells)):
                     writer.writerow(row.cells if len(row.cells) == self.fields else self._fit(row))
                     numbers.append(row.line)

@@ -18,7 +18,7 @@ from nearkin.tables.options import ReadOptions
 # Rarest in ordinary text first: if two split every line alike, the rarer is the separator.
 _SEPARATORS = "\t;|, "
 _MAX_TITLE_ROWS = 50
-_ROWS_TO_COMPARE = 40
+_ROWS_TO_COMPARE, _COLUMNS_TO_COMPARE = 40, 1000
 _LONG_RUN = 8
 _YEARS = range(1800, 2200)
 
@@ -38,22 +38,22 @@ class Survey:
         return (self.header or self.body[0]).line
 
 
-def sample_rows(lines: list[str], separator: str, first_line: int) -> list[Row]:
+def sample_rows(lines: list[str], separator: str, first_line: int, quotes: bool) -> list[Row]:
     """Return the rows of `lines` that are not blank, up to any quote that does not close."""
     rows: list[Row] = []
     with suppress(OpenQuote):
-        rows.extend(row for row in read_rows(lines, separator, first_line) if row.filled)
+        rows.extend(row for row in read_rows(lines, separator, first_line, quotes) if row.filled)
     return rows
 
 
-def guess_separator(lines: list[str]) -> str:
+def guess_separator(lines: list[str], quotes: bool) -> str:
     """Return the separator that splits `lines` most evenly, and into the most numbers."""
     lines = [line for line in lines if not line.startswith("#")] or lines
     scores: dict[str, tuple[bool, bool, float, float]] = {}
     for separator in _SEPARATORS:
         if not any(separator in line for line in lines):
             continue
-        rows = sample_rows(lines, separator, 1)
+        rows = sample_rows(lines, separator, 1, quotes)
         width = _usual_length(rows)
         even = [row for row in rows if len(row.cells) == width]
         if width < 2:
@@ -159,7 +159,7 @@ def _without_comments(rows: list[Row], options: ReadOptions) -> list[Row]:
 def _is_header(top: Row, below: Sequence[Row], options: ReadOptions) -> bool | None:
     """Say whether `top` names the columns of the rows below, or None if nothing shows it."""
     gaps = {*MISSING_NUMBERS, *options.missing}
-    names = [cell.strip() for cell in top.cells]
+    names = [cell.strip() for cell in top.cells[:_COLUMNS_TO_COMPARE]]
     if not below:
         return False if any(map(_is_value, names)) else None
     columns = itertools.zip_longest(*(row.cells for row in below[:_ROWS_TO_COMPARE]), fillvalue="")

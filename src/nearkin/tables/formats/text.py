@@ -1,6 +1,7 @@
 """Tables in delimited text."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,14 +11,14 @@ import numpy as np
 import polars as pl
 
 from nearkin.tables.cells.numbers import AMBIGUOUS_MARK, guess_decimal
-from nearkin.tables.formats.records import Block, Row, Splitter
+from nearkin.tables.formats.records import Block, Splitter
 from nearkin.tables.formats.source import Lines, Part, Source
 from nearkin.tables.formats.stream import Decoder, whole_lines
 from nearkin.tables.formats.survey import Survey, guess_separator, sample_rows, survey
 from nearkin.tables.options import Layout, ReadOptions
 
 _SAMPLE_BYTES = 64 << 10
-_MIN_SAMPLE_LINES = 12
+_MIN_SAMPLE_LINES, _MAX_SAMPLE_LINES = 12, 250
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
 _WIDE = 32
 _WORTH_A_KERNEL = 6 << 20
@@ -37,17 +38,22 @@ def open_text(chunks: Iterable[bytes], options: ReadOptions, name: str) -> Sourc
     lines, taken = _peek(runs)
     is_large = sum(map(len, taken)) > _WORTH_A_KERNEL
     runs = itertools.chain(taken, runs)
-    separator = options.separator or guess_separator(lines)
-    rows = sample_rows(lines, separator, skip + 1)
+    separator = options.separator or guess_separator(lines, options.quotes)
+    rows = sample_rows(lines, separator, skip + 1, options.quotes)
     if not rows:  # Raises if the reason is an open quote.
-        list(Splitter(name, separator, 1, 1).blocks(["".join(lines).encode()], skip + 1))
+        list(
+            Splitter(name, separator, 1, 1, options.quotes).blocks(
+                ["".join(lines).encode()], skip + 1
+            )
+        )
     found = survey(rows, options, name)
     if separator == "," and options.decimal is None:
         _refuse_split_decimals(found, name)
 
     width = max(found.columns.values()) + 1
     margin = found.body[-1].cells[width:] if found.body else []
-    splitter = Splitter(name, separator, width + (0 if any(margin) else len(margin)), width)
+    fields = width if any(margin) else width + len(margin)
+    splitter = Splitter(name, separator, fields, width, options.quotes)
     start = _first_data_line(found)
     blocks = splitter.blocks(_after_lines(runs, start - 1 - skip), start)
     decimal = options.decimal or guess_decimal(cell for row in found.body for cell in row.cells)
@@ -120,7 +126,7 @@ class _TextPart:
             types = {name: dtype for name, dtype in types.items() if dtype is not pl.Int64}
         for column in self._parse(types):
             # Of the words that Polars takes for floats, NaN alone needs another look.
-            if not (column.has_nulls() or (column.dtype.is_float() and np.isnan(column.sum()))):
+            if not (column.has_nulls() or (column.dtype.is_float() and math.isnan(column.sum()))):
                 found[column.name] = column
         return found
 
@@ -178,7 +184,7 @@ def _peek(runs: Iterator[bytes]) -> tuple[list[str], list[bytes]]:
         for line in _LINE.finditer(run):
             lines.append(line[0].decode())
             size += len(line[0])
-            if size > _SAMPLE_BYTES and len(lines) >= _MIN_SAMPLE_LINES:
+            if len(lines) >= (_MIN_SAMPLE_LINES if size > _SAMPLE_BYTES else _MAX_SAMPLE_LINES):
                 return lines, taken
     return lines, taken
 
@@ -190,17 +196,14 @@ def _first_data_line(found: Survey) -> int:
     return found.header.line + breaks + 1
 
 
-def _column(rows: Sequence[Row], position: int) -> str:
-    return "".join(f"{row.cells[position]}\n" for row in rows if position < len(row.cells))
-
-
 def _plain_types(found: Survey) -> Types:
     patterns = [(_BYTES, pl.UInt8), (_INTEGERS, pl.Int64), (_DECIMALS, pl.Float64)]
     if len(found.columns) < _WIDE:  # Only in a wide table, such as images, do bytes save much.
         del patterns[0]
     types: dict[str, type[pl.DataType]] = {}
+    sample = list(itertools.zip_longest(*(row.cells for row in found.body), fillvalue=""))
     for name, position in found.columns.items():
-        cells = _column(found.body[:200], position)
+        cells = "\n".join(sample[position]) + "\n" if position < len(sample) else ""
         if dtype := next((dtype for shape, dtype in patterns if shape.fullmatch(cells)), None):
             types[name] = dtype
     return types
