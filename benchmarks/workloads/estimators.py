@@ -54,7 +54,7 @@ _METRICS: dict[str, tuple[dict[str, Any], tuple[int, int], float]] = {
     "mahalanobis": ({"metric_params": {"VI": np.eye(6) + 0.3}}, (20_000, 6), 2),
     "seuclidean": ({"metric_params": {"V": np.arange(1.0, 7)}}, (20_000, 6), 2),
     "haversine": ({}, (20_000, 2), 2),
-    "cosine": ({}, (20_000, 64), 2),
+    "cosine": ({}, (8_000, 64), 2),
     "canberra": ({}, (5_000, 32), 1),
     "correlation": ({}, (5_000, 32), 1),
     "hamming": ({}, (5_000, 32), 1),
@@ -94,12 +94,12 @@ def rows() -> Iterator[Row]:
 def _task(size: int) -> Task:
     rng = np.random.default_rng(size)
     X, queries = rng.random((size, 3)), rng.random((max(size // 5, SMALL), 3)) * 0.8 + 0.1
-    y, answers = ((4 * points[:, 0] + points[:, 1]).astype(int) for points in (X, queries))
+    y, answers = (np.floor(4 * points[:, 0] + points[:, 1]) for points in (X, queries))
     return Task(X, y, queries, answers, (IN_RADIUS / size / (4 / 3 * np.pi)) ** (1 / 3))
 
 
 def _race_both(prepare: Callable[..., Callable[[], Any]], size: int, check: Any) -> Result:
-    """Race ``prepare(module, **jobs)`` for both libraries. On little work, threads cost the peer."""
+    """Race ``prepare(module, **jobs)`` for both. On little work, threads only slow the peer."""
     from nearkin import neighbors
 
     theirs = need("sklearn.neighbors")
@@ -119,11 +119,7 @@ def _method(name: str, method: str, size: int, bench: Bench) -> Result:
         if name == "LocalOutlierFactor":
             options["novelty"] = not method.startswith("fit")
         model = _estimator(module, name, task, **options)
-        # These search as well as fit, so they get no more rows than the other methods query.
-        if method in ("fit_transform", "fit_predict") or (method, options.get("novelty")) == (
-            "fit",
-            False,
-        ):
+        if method.startswith("fit_") or options.get("novelty") is False:  # these also search
             return partial(getattr(model, method), task.queries)
         if method == "fit":
             return partial(model.fit, task.X, task.y)
@@ -178,7 +174,8 @@ def _metric(name: str, bench: Bench) -> Result:
         return lambda: model.fit(X).kneighbors(queries)[0]
 
     with warnings.catch_warnings(action="ignore"):  # both point out that p=0.5 is no metric
-        return _race_both(prepare, shape[0], _agree)
+        # scikit-learn's Mahalanobis tree gives wrong distances when threads share it.
+        return _race_both(prepare, 1 if name == "mahalanobis" else shape[0], _agree)
 
 
 def _letter(bench: Bench) -> Result:
@@ -197,7 +194,7 @@ def _letter(bench: Bench) -> Result:
 def _choose_k(bench: Bench) -> Result:
     from nearkin.neighbors import KNeighborsClassifierCV
 
-    X, y = bench.load("letter"), bench.load("letter", "y")
+    X, y = bench.load("letter").astype(float), bench.load("letter", "y")
     ours = KNeighborsClassifierCV(range(1, 31), weights=["uniform"], cv=5)
     step = 1 if bench.patience >= 10 else 10  # the peer spends about as long on every K
     chosen = slice(step // 2, None, step)

@@ -99,7 +99,11 @@ class Labels:
         require_memory(8 * neighbours.query_count * self.class_count, "the class probabilities")
         probabilities = np.zeros((neighbours.query_count, self.class_count))
         ballots = self._ballots(neighbours, weights)
-        return elect(ballots, self.classes, np.array([k]), probabilities)[:, 0], probabilities
+        winners = elect(ballots, self.classes, np.array([k]), probabilities)[:, 0]
+        if neighbours.shared:  # lift the winner of a tie by one rounding, so that argmax agrees
+            tied = np.flatnonzero((probabilities.argmax(axis=1) != winners) & (winners >= 0))
+            probabilities[tied, winners[tied]] = np.nextafter(probabilities[tied].max(axis=1), 1)
+        return winners, probabilities
 
     def _ballots(self, neighbours: Neighbours, weights: Floats) -> Ballots:
         distances, indices, offsets, sizes, shared, left_out = neighbours

@@ -110,7 +110,7 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsQueries):
 
     @_only_if_novelty(True, "predict")
     def predict(self, X: Any = None) -> Integers:
-        """Return -1 for each outlier in X and 1 for each other row. None means the training rows."""
+        """Return -1 for each outlier in X (the training rows if None), and 1 for the rest."""
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     @_only_if_novelty(True, "decision_function")

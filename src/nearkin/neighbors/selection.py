@@ -165,6 +165,13 @@ class KNeighborsClassifierCV(KNeighborsSelector, KNeighborsClassifier):
     ) -> None:
         self._store(locals())
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn otherwise promises that class weights sway nearly every prediction. Here
+        # accuracy may choose K=1, where they have no effect.
+        tags.classifier_tags.poor_score = True
+        return tags
+
 
 class KNeighborsRegressorCV(KNeighborsSelector, KNeighborsRegressor):
     """A :class:`KNeighborsRegressor` that chooses K and the weighting.
