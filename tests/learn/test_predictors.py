@@ -46,6 +46,7 @@ def test_votes_follow_the_definition(seed, ties, k, weighting, balanced):
     classifier = Classifier(Pool(points, ties), codes, 4, "balanced" if balanced else None)
     winners, probabilities = classifier.vote(queries, k, weighting)
     assert_array_equal(classifier.predict(queries, k, weighting), winners)
+    assert_array_equal(probabilities.argmax(axis=1), winners)
     for query, winner, found in zip(queries, winners, probabilities, strict=True):
         distances, places, weights = places_and_weights(points, query, k, ties, weighting)
         weights = weights / sizes[codes] if balanced else weights
@@ -58,7 +59,7 @@ def test_votes_follow_the_definition(seed, ties, k, weighting, balanced):
             return round(mean, 9), -sizes[code], distances[voters].min(), code
 
         level = np.flatnonzero(np.isclose(votes, votes.max()))
-        assert winner == (min(level, key=rank) if ties == "share" else found.argmax())
+        assert winner == (min(level, key=rank) if ties == "share" else level[found[level].argmax()])
         rows, _, shares = classifier.explain(query, k, weighting)
         assert_array_equal(np.sort(rows), np.flatnonzero(places))
         assert_allclose(shares, weights[rows] / weights.sum())
@@ -120,6 +121,7 @@ def test_batch_size_changes_nothing(ties, monkeypatch):
     classifier = Classifier(Pool(points, ties), codes)
     whole = classifier.sweep(None, [1, 3]), classifier.sweep(points + 0.5, [1, 3])
     monkeypatch.setattr("nearkin.learn.pool.BATCH_ENTRIES", 16)
+    monkeypatch.setattr("nearkin.learn.pool.TRIAL_QUERIES", 1)
     assert_array_equal(classifier.sweep(None, [1, 3]), whole[0])
     assert_array_equal(classifier.sweep(points + 0.5, [1, 3]), whole[1])
 

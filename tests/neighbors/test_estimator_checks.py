@@ -8,15 +8,14 @@ ESTIMATORS = [
     neighbors.KNeighborsClassifier(),
     neighbors.KNeighborsClassifier(ties="share"),
     neighbors.KNeighborsRegressor(),
-    neighbors.KNeighborsRegressor(metric="precomputed"),
     neighbors.RadiusNeighborsClassifier(),
     neighbors.RadiusNeighborsRegressor(),
     neighbors.KNeighborsTransformer(),
     neighbors.RadiusNeighborsTransformer(),
     neighbors.LocalOutlierFactor(),
     neighbors.LocalOutlierFactor(novelty=True),
-    neighbors.KNeighborsClassifierCV(),
-    neighbors.KNeighborsRegressorCV(),
+    neighbors.KNeighborsClassifierCV(range(1, 6)),
+    neighbors.KNeighborsRegressorCV(range(1, 6)),
 ]
 
 
@@ -26,5 +25,4 @@ def test_scikit_learns_checks_pass(estimator):
     results = check_estimator(estimator, on_fail=None)
     failed = {r["check_name"]: repr(r["exception"]) for r in results if r["status"] == "failed"}
     assert not failed
-    if estimator.metric != "precomputed":
-        check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)

@@ -14,6 +14,7 @@ from nearkin.limits import require_memory
 
 TIES = ("first", "share")
 BATCH_ENTRIES = 2**20  # neighbours held at once
+TRIAL_QUERIES = 128
 
 Arrays: TypeAlias = tuple[NDArray[Any], ...]
 Batch: TypeAlias = tuple[Integers, Neighbours]
@@ -100,21 +101,31 @@ class Pool:
         if not isinstance(k, int | np.integer) or not 1 <= k <= available:
             raise ValueError(f"k must be a whole number from 1 to {available}, not {k!r}")
 
+        count = queries.shape[0] if left_out is None else len(left_out)
+
+        def search(batch: Integers, width: int) -> tuple[NDArray[np.bool_], Neighbours]:
+            if left_out is not None:
+                own = left_out[batch]
+                return self._cut(*self.searcher.query(self.points[own], width), k, own)
+            chosen = queries if len(batch) == count else queries[batch]
+            return self._cut(*self.searcher.query(chosen, width), k, None)
+
         # One entry more than is needed shows whether a tie runs on; if so, look further.
-        width = int(k) + self.shared + (left_out is not None)
-        waiting = np.arange(queries.shape[0] if left_out is None else len(left_out))
-        everyone = len(waiting)
+        spare = self.shared + (left_out is not None)
+        waiting, width = np.arange(count), int(k) + spare
+        if self.shared and count > 16 * TRIAL_QUERIES and 2 * k * TRIAL_QUERIES < BATCH_ENTRIES:
+            # A trial shows how far ties run here, so that few queries need a second search.
+            wide = min(2 * width + 8, len(self.searcher))
+            _, trial = search(waiting[:: count // TRIAL_QUERIES], wide)
+            if 2 * trial.query_count > TRIAL_QUERIES:
+                width = int(np.quantile(np.diff(trial.offsets), 0.95)) + spare
         while True:
             width = min(width, len(self.searcher))
             size = max(1, BATCH_ENTRIES // (width * cost))
             unfinished = []
             for start in range(0, max(len(waiting), 1), size):
                 batch = waiting[start : start + size]
-                own = None if left_out is None else left_out[batch]
-                source, chosen = (queries, batch) if own is None else (self.points, own)
-                whole = own is None and len(batch) == everyone
-                found = self.searcher.query(source if whole else source[chosen], width)
-                finished, neighbours = self._cut(*found, k, own)
+                finished, neighbours = search(batch, width)
                 unfinished.append(batch[~finished])
                 yield batch[finished], neighbours
             waiting = np.concatenate(unfinished)
@@ -139,7 +150,7 @@ class Pool:
             sizes -= indices == own[:, None]
         rows_so_far = sizes.cumsum(axis=1)
         if self.shared:
-            reach = distances[np.arange(len(indices)), (rows_so_far < k).sum(axis=1)]
+            reach = distances[np.arange(len(indices)), (rows_so_far[:, :-1] < k).sum(axis=1)]
             keep = distances <= reach[:, None]
             if indices.shape[1] < len(self.searcher):
                 finished = ~keep[:, -1]

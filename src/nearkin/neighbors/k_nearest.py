@@ -68,6 +68,8 @@ class KNeighborsPredictor(KNeighborsQueries):
 
         def answers(neighbours: Neighbours) -> tuple[NDArray[Any], ...]:
             weights = neighbours.weigh(weighting, k)
+            if callable(weighting) and len(weights):
+                refuse_zero_weights(~np.logical_or.reduceat(weights != 0, neighbours.offsets[:-1]))
             return tuple(answer(targets, neighbours, weights, k) for targets in self._targets)
 
         cost = max(targets.cost for targets in self._targets)
