@@ -171,3 +171,10 @@ def test_weights_that_are_all_zero_are_an_error():
     for estimator in KNeighborsClassifier, KNeighborsRegressor:
         with pytest.raises(ValueError, match="zero weights"):
             estimator(weights=np.zeros_like).fit(X, np.arange(80) % 2).predict(QUERIES)
+
+
+@pytest.mark.filterwarnings("ignore:divide by zero")
+@pytest.mark.parametrize("estimator", [KNeighborsRegressor, neighbors.RadiusNeighborsRegressor])
+def test_an_infinite_weight_takes_all(estimator):
+    model = estimator(2, weights=lambda distances: 1 / distances**2).fit(X, VALUES)
+    assert_array_equal(model.predict(X), VALUES)

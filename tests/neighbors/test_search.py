@@ -56,6 +56,7 @@ def without_self(table):
 )
 def test_metrics(metric, params, monkeypatch):
     monkeypatch.setattr("nearkin.neighbors.search.pairwise.BLOCK_PAIRS", 200)
+    monkeypatch.setattr("nearkin.neighbors.search.pairwise.MOST_PAIRS", 200)
     model = NearestNeighbors(metric=metric, p=None, metric_params=params).fit(POINTS)
     assert_finds(model, QUERIES, pairwise_distances(QUERIES, POINTS, metric, **params))
     assert_finds(model, None, without_self(pairwise_distances(POINTS, None, metric, **params)))
@@ -106,6 +107,18 @@ def test_a_radius_includes_the_distance_reported(options):
     assert not distances[:, 0].any()
     assert (tree.query_radius(POINTS, distances[:, 4], count_only=True) == 5).all()
     assert (tree.query_radius(POINTS, np.nextafter(distances[:, 4], 0), count_only=True) == 4).all()
+
+
+def test_a_metric_object_is_used_as_given():
+    metric = DistanceMetric.get_metric("minkowski", p=3)
+    assert_finds(
+        NearestNeighbors(metric=metric).fit(POINTS), QUERIES, metric.pairwise(QUERIES, POINTS)
+    )
+
+
+def test_an_unused_metric_parameter_is_pointed_out():
+    with pytest.warns(UserWarning, match="ignores the parameters .'leafsize'"):
+        KDTree(POINTS, leafsize=3)
 
 
 def test_long_runs_are_put_in_row_order():

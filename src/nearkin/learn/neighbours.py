@@ -95,12 +95,24 @@ class Neighbours(NamedTuple):
         weights = np.asarray(function(table), np.float64)
         if weights.shape != table.shape:
             raise ValueError(f"the weight function gave shape {weights.shape}, not {table.shape}")
+        weights = finite_weights(weights.ravel(), np.arange(0, table.size + 1, k))
         opens_shell = np.ones(len(owners), bool)
         if self.shared:
             opens_shell[1:] = (self.distances[1:] != self.distances[:-1]) | (np.diff(owners) > 0)
         shells = np.cumsum(opens_shell) - 1
-        totals = np.bincount(np.repeat(shells, places), weights.ravel(), len(shells))
-        return totals[shells] / np.maximum(np.bincount(shells, places), 1)[shells]
+        totals = np.bincount(np.repeat(shells, places), weights, len(shells))
+        means: Floats = totals[shells] / np.maximum(np.bincount(shells, places), 1)[shells]
+        return means
+
+
+def finite_weights(weights: Floats, offsets: Integers) -> Floats:
+    """Check a function's weights. Infinite ones, as from 1 / 0, take all of a query's weight."""
+    if np.isfinite(weights).all():
+        return weights
+    if not (weights > -math.inf).all():
+        raise ValueError("the weight function gave NaN or minus infinity")
+    owners, infinite = owners_of(offsets), np.isinf(weights)
+    return np.where(np.bincount(owners, infinite)[owners] > 0, infinite, weights)
 
 
 @inline

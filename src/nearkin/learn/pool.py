@@ -1,6 +1,7 @@
 """The training points, and the search for everyone who has a say in a prediction."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -50,7 +51,7 @@ class Pool:
     Examples
     --------
     >>> pool = Pool([[0.0], [2.0], [2.0], [5.0]], ties="share")
-    >>> *_, (positions, neighbours) = pool.neighbours([[1.0]], k=1)
+    >>> [(positions, neighbours)] = pool.neighbours([[1.0]], k=1)
     >>> neighbours.distances, neighbours.sizes
     (array([1., 1.]), array([1, 2]))
     """
@@ -92,16 +93,10 @@ class Pool:
         each left out of its own neighbours. ``cost`` is how many entries the caller will make of
         each one. Under ``"share"`` the batches are not in order.
         """
-        left_out = None
-        if queries is None:
-            left_out = np.arange(len(self)) if rows is None else np.arange(len(self))[rows]
-        elif not hasattr(queries, "tocsr"):
-            queries = np.atleast_2d(queries)
+        queries, left_out, count = self._read(queries, rows)
         available = len(self) - (left_out is not None)
         if not isinstance(k, int | np.integer) or not 1 <= k <= available:
             raise ValueError(f"k must be a whole number from 1 to {available}, not {k!r}")
-
-        count = queries.shape[0] if left_out is None else len(left_out)
 
         def search(batch: Integers, width: int) -> tuple[NDArray[np.bool_], Neighbours]:
             if left_out is not None:
@@ -127,11 +122,21 @@ class Pool:
                 batch = waiting[start : start + size]
                 finished, neighbours = search(batch, width)
                 unfinished.append(batch[~finished])
-                yield batch[finished], neighbours
+                if neighbours.query_count or not count:
+                    yield batch[finished], neighbours
             waiting = np.concatenate(unfinished)
             if not len(waiting):
                 return
             width *= 4
+
+    def _read(self, queries: Any, rows: ArrayLike | None) -> tuple[Any, Integers | None, int]:
+        """Return the queries as a table, the rows to leave out, and how many there are."""
+        if queries is None:
+            left_out = np.arange(len(self))[slice(None) if rows is None else np.asarray(rows)]
+            return None, left_out, len(left_out)
+        if getattr(queries, "ndim", 0) != 2 or hasattr(queries, "columns"):  # sparse stays sparse
+            queries = np.atleast_2d(queries)
+        return queries, None, queries.shape[0]
 
     def _cut(
         self, distances: Floats, indices: Integers, k: int, left_out: Integers | None
@@ -177,12 +182,21 @@ class Pool:
         cost: int = 1,
     ) -> Arrays:
         """Call ``answer`` on each batch of neighbours, and join its arrays in query order."""
-        positions, answers = [], []
-        for batch, neighbours in self.neighbours(queries, k, rows=rows, cost=cost):
-            positions.append(batch)
-            answers.append(answer(neighbours))
-        if len(answers) == 1:
-            return answers[0]
-        require_memory(sum(part.nbytes for parts in answers for part in parts), "the predictions")
-        order = np.argsort(np.concatenate(positions), kind="stable")
-        return tuple(np.concatenate(parts)[order] for parts in zip(*answers, strict=True))
+        queries, _, count = self._read(queries, rows)
+        batches = self.neighbours(queries, k, rows=rows, cost=cost)
+        return assemble(((positions, answer(found)) for positions, found in batches), count)
+
+
+def assemble(batches: Iterable[tuple[Integers, Arrays]], count: int) -> Arrays:
+    """Put each batch's arrays at their positions among ``count`` queries."""
+    wholes: Arrays = ()
+    for positions, parts in batches:
+        if len(positions) == count:
+            return parts
+        if not wholes:
+            size = sum(part.itemsize * math.prod(part.shape[1:]) for part in parts)
+            require_memory(count * size, "the predictions")
+            wholes = tuple(np.empty((count, *part.shape[1:]), part.dtype) for part in parts)
+        for whole, part in zip(wholes, parts, strict=True):
+            whole[positions] = part
+    return wholes

@@ -115,8 +115,7 @@ class _Predictor(Generic[Targets]):
         self, query: ArrayLike, k: int, weights: Weighting = "uniform"
     ) -> tuple[Integers, Floats, Floats]:
         """Return the rows behind one prediction, their distances, and their shares of it."""
-        batches = self.pool.neighbours(np.reshape(query, (1, -1)), k)
-        neighbours = next(found for positions, found in batches if len(positions))
+        [(_, neighbours)] = self.pool.neighbours(np.reshape(query, (1, -1)), k)
         rows, distances = neighbours.indices, neighbours.distances
         shares = neighbours.weigh(weights, k) * neighbours.portions(k)
         if (groups := self.pool.groups) is not None:

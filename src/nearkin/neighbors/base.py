@@ -30,14 +30,17 @@ def plain_table(X: Any) -> NDArray[Any] | None:
     return X if is_plain else None
 
 
-def radii_for(radius: Any, shape: tuple[int, ...]) -> Floats:
-    """Return one radius for each query, from one number or an array of the queries' shape."""
+def radii_for(radius: Any, count: int) -> Floats:
+    """Return one radius for each query, from that or from one number."""
     radii = np.asarray(radius, np.float64)
-    if radii.size != 1 and radii.shape != shape:
-        raise ValueError(f"The radius must be one number or of shape {shape}, not {radii.shape}.")
-    if not (radii >= 0).all():
-        raise ValueError(f"The radius must be at least 0, not {radii.min()}.")
-    return np.full(shape, radii.item()).ravel() if radii.size == 1 else radii.ravel()
+    if radii.size != 1 and radii.shape != (count,):
+        raise ValueError(
+            f"The radius must be one number or of shape ({count},), not {radii.shape}."
+        )
+    least = radii.item() if radii.size == 1 else radii.min()
+    if not least >= 0:
+        raise ValueError(f"The radius must be at least 0, not {least}.")
+    return np.full(count, least) if radii.size == 1 else radii
 
 
 class NeighborsBase(MultiOutputMixin, BaseEstimator):
@@ -53,7 +56,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep each of ``__init__``'s arguments, unchanged, under its own name."""
-        vars(self).update(arguments)
+        self.__dict__.update(arguments)
         del self.self
 
     def __sklearn_tags__(self) -> Any:
@@ -110,7 +113,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         names = vars(self).get("feature_names_in_")
         if self.metric == "precomputed":
             X = check_distances(X)
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             return validate_data(self, X, reset=reset, skip_check_array=True)
         if names is None:
             table = plain_table(X)

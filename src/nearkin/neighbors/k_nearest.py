@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from nearkin.learn import Neighbours, Pool
-from nearkin.learn.arrays import Floats
+from nearkin.learn.arrays import Floats, owners_of
 from nearkin.learn.neighbours import Weighting
 from nearkin.learn.pool import group_duplicates
 from nearkin.neighbors.parameters import thread_count
 from nearkin.neighbors.queries import KNeighborsQueries
 from nearkin.neighbors.search import make_search
-from nearkin.neighbors.supervised import Classifying, Regressing, check_y, refuse_zero_weights
+from nearkin.neighbors.supervised import Classifying, Regressing, check_y
 
 
 class KNeighborsPredictor(KNeighborsQueries):
@@ -68,8 +68,8 @@ class KNeighborsPredictor(KNeighborsQueries):
 
         def answers(neighbours: Neighbours) -> tuple[NDArray[Any], ...]:
             weights = neighbours.weigh(weighting, k)
-            if callable(weighting) and len(weights):
-                refuse_zero_weights(~np.logical_or.reduceat(weights != 0, neighbours.offsets[:-1]))
+            if callable(weighting):
+                _require_some_weight(neighbours, weights * neighbours.portions(k))
             return tuple(answer(targets, neighbours, weights, k) for targets in self._targets)
 
         cost = max(targets.cost for targets in self._targets)
@@ -138,9 +138,7 @@ class KNeighborsClassifier(Classifying, KNeighborsPredictor):
         """
 
         def answer(labels: Any, neighbours: Neighbours, weights: Floats, k: int) -> Any:
-            winners, probabilities = labels.vote(neighbours, weights, k)
-            refuse_zero_weights(winners < 0)
-            return probabilities
+            return labels.vote(neighbours, weights, k)[1]
 
         tables = self._for_each_output(X, answer)
         return list(tables) if self.outputs_2d_ else tables[0]
@@ -176,3 +174,12 @@ class KNeighborsRegressor(Regressing, KNeighborsPredictor):
         ties: str = "first",
     ) -> None:
         self._store(locals())
+
+
+def _require_some_weight(neighbours: Neighbours, weights: Floats) -> None:
+    if (np.bincount(owners_of(neighbours.offsets), weights) <= 0).any():
+        raise ValueError(
+            "All neighbors of some sample is getting zero weights. Please modify 'weights' to "
+            "avoid this case if you are using a user-defined function: each query's weights must "
+            "add up to more than zero."
+        )

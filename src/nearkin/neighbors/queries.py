@@ -151,7 +151,7 @@ class RadiusQueries(NeighborsBase):
     def _within(self, X: Any, radius: Any, by_row: bool) -> Runs:
         search = self._fitted_search()
         queries = search.points if X is None else self._check_queries(X)
-        radii = radii_for(self.radius if radius is None else radius, queries.shape[:1])
+        radii = radii_for(self.radius if radius is None else radius, queries.shape[0])
         runs = search.within(queries, radii, by_row)
         return runs.without(np.arange(len(search))) if X is None else runs
 

@@ -1,16 +1,16 @@
 """Classification and regression by all the training points within a radius."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.learn import Neighbours
-from nearkin.learn.arrays import Floats
-from nearkin.learn.neighbours import EVERY_NEIGHBOUR, Weighting
-from nearkin.learn.pool import BATCH_ENTRIES, Arrays
+from nearkin.learn.arrays import Floats, Integers
+from nearkin.learn.neighbours import EVERY_NEIGHBOUR, Weighting, finite_weights
+from nearkin.learn.pool import BATCH_ENTRIES, Arrays, assemble
 from nearkin.neighbors.base import radii_for
 from nearkin.neighbors.queries import RadiusQueries
 from nearkin.neighbors.search.runs import Runs
@@ -36,22 +36,33 @@ class RadiusPredictor(RadiusQueries):
     def _for_each_output(
         self, X: Any, answer: Callable[[Any, Neighbours, Floats], NDArray[Any]]
     ) -> Arrays:
-        """Answer in batches, each sized by how many neighbours the last one found."""
-        search = self._fitted_search()
-        queries = search.points if X is None else self._check_queries(X)
-        radii = radii_for(self.radius, queries.shape[:1])
-        answers, start, size = [], 0, max(16, 16 * BATCH_ENTRIES // len(search))
+        queries = self._check_queries(X)
+
+        def answers(neighbours: Neighbours, weights: Floats) -> Arrays:
+            return tuple(answer(targets, neighbours, weights) for targets in self._targets)
+
+        batches = self._batches(queries)
+        count = self.n_samples_fit_ if queries is None else queries.shape[0]
+        return assemble(
+            ((rows, answers(found, weights)) for rows, found, weights in batches), count
+        )
+
+    def _batches(self, queries: Any) -> Iterator[tuple[Integers, Neighbours, Floats]]:
+        """Search in batches, each sized by how many neighbours the last one found."""
+        search, own = self._fitted_search(), queries is None
+        queries = search.points if own else queries
+        radii = radii_for(self.radius, queries.shape[0])
+        start, size = 0, max(16, 16 * BATCH_ENTRIES // len(search))
         while start < len(radii):
-            span = slice(start, start + size)
-            runs = search.within(queries[span], radii[span])
-            if X is None:
-                runs = runs.without(np.arange(start, start + len(radii[span])))
+            stop = min(start + size, len(radii))
+            rows, runs = (
+                np.arange(start, stop),
+                search.within(queries[start:stop], radii[start:stop]),
+            )
+            runs = runs.without(rows) if own else runs
             neighbours = Neighbours.from_runs(*runs)
-            weights = self._weigh(runs, neighbours)
-            answers.append([answer(targets, neighbours, weights) for targets in self._targets])
-            start += size
-            size = int(np.clip(size * BATCH_ENTRIES // (len(weights) + 1), 16, 8 * size))
-        return tuple(np.concatenate(parts) for parts in zip(*answers, strict=True))
+            yield rows, neighbours, self._weigh(runs, neighbours)
+            start, size = stop, min(16 + size * BATCH_ENTRIES // (len(runs.indices) + 1), 8 * size)
 
     def _weigh(self, runs: Runs, neighbours: Neighbours) -> Floats:
         if not callable(self.weights):
@@ -59,7 +70,7 @@ class RadiusPredictor(RadiusQueries):
         pieces: Any = self.weights(runs.split(runs.distances))  # type: ignore[arg-type]
         if [np.shape(piece) for piece in pieces] != [(size,) for size in np.diff(runs.offsets)]:
             raise ValueError("The weight function must give one weight for each distance.")
-        return np.concatenate(list(pieces), dtype=np.float64)
+        return finite_weights(np.concatenate(list(pieces), dtype=np.float64), runs.offsets)
 
 
 class RadiusNeighborsClassifier(Classifying, RadiusPredictor):
@@ -109,6 +120,8 @@ class RadiusNeighborsClassifier(Classifying, RadiusPredictor):
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict a label for each row of X, or for each training row from the others if None."""
         winners = self._predict_each_output(X)
+        if all(codes.min() >= 0 for codes in winners):
+            return self._as_y(winners)
         labels = self._as_y(tuple(np.maximum(codes, 0) for codes in winners))
         for output, codes in enumerate(winners):
             if (outliers := np.flatnonzero(codes < 0)).size:

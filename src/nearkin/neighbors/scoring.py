@@ -87,7 +87,7 @@ def _ask_scorer(
 
     def score(k: int, weighting: Weighting) -> float:
         candidate = copy.copy(model)
-        vars(candidate).update(n_neighbors=k, weights=weighting, _pool=lambda: pool)
+        candidate.__dict__.update(n_neighbors=k, weights=weighting, _pool=lambda: pool)
         return float(scorer(candidate, queries, y))
 
     return [[score(k, weighting) for k in ks.tolist()] for weighting in weightings]
@@ -97,7 +97,7 @@ class _SearchedPool(Pool):
     """A pool that keeps the neighbours of one set of queries, which serve any smaller k."""
 
     def __init__(self, pool: Pool, queries: Any, k: int, cost: int) -> None:
-        vars(self).update(vars(pool))
+        self.__dict__.update(vars(pool))
         self._queries, self._k = queries, k
         self._batches = list(pool.neighbours(queries, k, cost=cost))
 

@@ -73,7 +73,7 @@ class KNeighborsSelector(KNeighborsPredictor):
         if self.cv is None:
             model = self._plain(**options)
             state = {name: value for name, value in vars(self).items() if name not in vars(model)}
-            vars(model).update(state)
+            model.__dict__.update(state)
             yield model, None, y
             return
         splitter = check_cv(self.cv, y, classifier=is_classifier(self))

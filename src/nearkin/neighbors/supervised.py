@@ -34,18 +34,11 @@ def check_y(estimator: NeighborsBase, y: Any) -> NDArray[Any]:
             kind in "iubU" or (kind == "f" and np.isfinite(array).all())
         ):
             return array
-    array = check_array(y, ensure_2d=False, dtype=None, input_name="y", estimator=estimator)
-    check_consistent_length(range(estimator.n_samples_fit_), array)
-    return array
-
-
-def refuse_zero_weights(unanswered: NDArray[np.bool_]) -> None:
-    """Raise if a weight function left some query's neighbours with no say at all."""
-    if unanswered.any():
-        raise ValueError(
-            "All neighbors of some sample is getting zero weights. Please modify 'weights' to "
-            "avoid this case if you are using a user-defined function."
-        )
+    checked: NDArray[Any] = check_array(
+        y, ensure_2d=False, dtype=None, input_name="y", estimator=estimator
+    )
+    check_consistent_length(range(estimator.n_samples_fit_), checked)
+    return checked
 
 
 class Classifying(ClassifierMixin, NeighborsBase):
@@ -80,10 +73,7 @@ class Classifying(ClassifierMixin, NeighborsBase):
 
     def _as_y(self, winners: Arrays) -> NDArray[Any]:
         """Turn each output's codes back into labels."""
-        columns = []
-        for classes, codes in zip(self._classes, winners, strict=True):
-            refuse_zero_weights(codes < 0)
-            columns.append(classes[codes])
+        columns = [classes[codes] for classes, codes in zip(self._classes, winners, strict=True)]
         return np.stack(columns, axis=1) if self.outputs_2d_ else columns[0]
 
 

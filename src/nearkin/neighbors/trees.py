@@ -105,7 +105,7 @@ class _Tree:
         if sort_results and not return_distance:
             raise ValueError("return_distance must be True if sort_results is True")
         queries = self._check_queries(X)
-        radii = radii_for(r, queries.shape[:1])
+        radii = radii_for(r, queries.shape[0])
         if count_only:
             return self._search.count_within(queries, radii)
         runs = self._search.within(queries, radii, by_row=not sort_results)

@@ -1,11 +1,13 @@
 """Searches that run on the engine, translated into scikit-learn's units and conventions."""
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import DistanceMetric
 from sklearn.utils import assert_all_finite
 
 from nearkin.engine.compile import kernel
@@ -19,14 +21,32 @@ from nearkin.space import EARTH_RADIUS_KM
 
 Result = TypeVar("Result")
 
+_PARAMETERS = {
+    **{name: ["w"] for name in POWERS},
+    "minkowski": ["p", "w"],
+    "p": ["p", "w"],
+    "seuclidean": ["V"],
+    "mahalanobis": ["V", "VI"],
+    "haversine": [],
+    "cosine": [],
+}
+# A DistanceMetric does not show its parameters, so only those that have none can be recognised.
+_NAME_OF_CLASS = {
+    type(DistanceMetric.get_metric(name)): name
+    for name in ("euclidean", "manhattan", "chebyshev", "haversine")
+}
+
 
 def indexed_search(points: NDArray[Any], metric: Any, params: dict[str, Any]) -> Search | None:
     """Return a search on the engine, or None if it has no such metric."""
-    if not isinstance(metric, str):
+    metric = _NAME_OF_CLASS.get(type(metric), metric)
+    if not isinstance(metric, str) or metric not in _PARAMETERS:
         return None
+    if unused := params.keys() - _PARAMETERS[metric]:
+        warnings.warn(f"The {metric} metric ignores the parameters {sorted(unused)}.", stacklevel=2)
     if metric in POWERS or metric in ("minkowski", "p"):
         p, weights = POWERS.get(metric, params.get("p", 2)), params.get("w")
-        if p < 1 or (metric in POWERS and weights is not None):
+        if p < 1:
             return None
         if weights is not None and p == math.inf:  # the limit of w ** (1 / p)
             weights = np.sign(weights)
@@ -38,11 +58,9 @@ def indexed_search(points: NDArray[Any], metric: Any, params: dict[str, Any]) ->
         return IndexedSearch(points, feature_weights=1 / variances)
     if metric == "mahalanobis":
         return MahalanobisSearch.if_definite(points, params)
-    if metric == "haversine" and points.shape[1] == 2:
-        return HaversineSearch(points)
-    if metric == "cosine":
-        return CosineSearch(points)
-    return None
+    if metric == "haversine":
+        return HaversineSearch(points) if points.shape[1] == 2 else None
+    return CosineSearch(points)
 
 
 def _parameter(params: dict[str, Any], name: str, shape: tuple[int, ...]) -> Floats:
@@ -107,7 +125,7 @@ class MahalanobisSearch(IndexedSearch):
         else:
             inverse = _parameter(params, "VI", square)
         try:
-            factor = np.linalg.cholesky((inverse + inverse.T) / 2)
+            factor = np.linalg.cholesky((inverse + inverse.T) / 2).astype(np.float64)
         except np.linalg.LinAlgError:
             return None
         return cls(points, factor)

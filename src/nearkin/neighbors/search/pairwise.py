@@ -1,5 +1,6 @@
 """Search by measuring every pair, a bounded block of queries at a time."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from sklearn.metrics import DistanceMetric, pairwise_distances
 from sklearn.utils import assert_all_finite
 
 from nearkin.engine.compile import kernel
+from nearkin.engine.ordering import SORT_SPARE, sort_neighbours
 from nearkin.engine.threads import run_spans, usable_threads
 from nearkin.learn.arrays import Floats, Integers
 from nearkin.limits import require_memory
@@ -20,14 +22,16 @@ from nearkin.neighbors.search.runs import Runs
 
 Result = TypeVar("Result")
 
-BLOCK_PAIRS = 2**21  # distances that one thread holds at once
+BLOCK_PAIRS = 2**20  # distances that one thread holds at once, unless the points are many
+MOST_PAIRS = 2**26  # and that all threads ever hold
+SPARE_CANDIDATES = 16
 _NOT_IN_SCIPY = ("haversine", "nan_euclidean")
 
 
 class PairwiseSearch(Search):
     """The search for sparse input, functions, and metrics that the engine lacks.
 
-    A distance that is undefined (NaN) counts as infinite.
+    A distance that is undefined (NaN) is reported as infinite, and lies within no radius.
     """
 
     def __init__(self, points: Any, metric: Any, params: dict[str, Any]) -> None:
@@ -43,7 +47,7 @@ class PairwiseSearch(Search):
 
     def query(self, queries: Any, k: int) -> Table:
         require_memory(16 * queries.shape[0] * k, f"{k} neighbours of each query")
-        parts = self._each_block(queries, lambda block, _: nearest_in_block(block, k))
+        parts = self._each_block(queries, lambda block, _: _nearest_in_block(block, k))
         distances, indices = zip(*parts, strict=True)
         return np.concatenate(distances), np.concatenate(indices)
 
@@ -86,33 +90,43 @@ class PairwiseSearch(Search):
         def task(start: int, stop: int) -> None:
             span = slice(start, stop)
             block = self._measure(queries if stop - start == queries.shape[0] else queries[span])
-            results[start] = reduce(np.fmin(block, np.inf, dtype=np.float64, order="C"), span)
+            results[start] = reduce(np.require(block, np.float64, ["C", "A", "W"]), span)
 
         # A Python function holds the interpreter's lock, and may not expect threads.
         threads = 1 if callable(self.metric) else usable_threads(self.threads)
-        run_spans(task, queries.shape[0], max(1, BLOCK_PAIRS // len(self)), threads)
+        # The points are prepared again for every block, which larger blocks must pay for.
+        preparing = 0 if self.metric == "precomputed" else self.points.size
+        pairs = max(BLOCK_PAIRS, min(8 * preparing, MOST_PAIRS // threads))
+        blocks = -(-queries.shape[0] * len(self) // pairs)
+        if queries.shape[0] * len(self) > BLOCK_PAIRS // 4:
+            blocks += -blocks % threads
+        run_spans(task, queries.shape[0], -(-queries.shape[0] // max(blocks, 1)) or 1, threads)
         return [results[start] for start in sorted(results)]
 
 
-def nearest_in_block(block: Floats, k: int) -> Table:
-    """Return the k least of each row and their columns, the lowest columns first among equals."""
-    indices = np.empty((len(block), k), np.int64)
-    _pick_columns(block, np.ascontiguousarray(np.partition(block, k - 1)[:, :k]), indices)
-    distances = np.take_along_axis(block, indices, 1)
-    order = distances.argsort(kind="stable")
-    return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
+def _nearest_in_block(block: Floats, k: int) -> Table:
+    distances, indices = np.empty((len(block), k)), np.empty((len(block), k), np.int64)
+    room = 2 * (2 * k + SPARE_CANDIDATES + SORT_SPARE)
+    _keep_nearest(block, distances, indices, np.empty(room), np.empty(room, np.int64))
+    return distances, indices
 
 
 @kernel
-def _pick_columns(block: Floats, least: Floats, indices: Integers) -> None:
-    k = least.shape[1]
+def _keep_nearest(
+    block: Floats, distances: Floats, indices: Integers, values: Floats, columns: Integers
+) -> None:
+    """Collect what beats the k-th so far; each time that the space fills, sort and keep k."""
+    k, last = distances.shape[1], block.shape[1] - 1
     for row in range(len(block)):
-        edge, places_at_edge, picked = least[row, k - 1], 0, 0
-        for value in least[row]:
-            places_at_edge += value == edge
-        for column in range(block.shape[1]):
+        held, bound = 0, math.nan
+        for column in range(last + 1):
             value = block[row, column]
-            if value <= edge and (value < edge or places_at_edge > 0):
-                places_at_edge -= value == edge
-                indices[row, picked] = column
-                picked += 1
+            if not value >= bound:
+                values[held], columns[held] = math.inf if math.isnan(value) else value, column
+                held += 1
+            if held == 2 * k + SPARE_CANDIDATES or column == last:
+                first = sort_neighbours(values, columns, held)
+                for place in range(k):
+                    values[place] = distances[row, place] = values[first + place]
+                    columns[place] = indices[row, place] = columns[first + place]
+                held, bound = k, values[k - 1]
