@@ -21,7 +21,7 @@ from nearkin.tables.target import Target
 _KS = (*range(1, 21), 22, 24, 27, 30, 35, 40, 50, 65, 80, 100, 130, 160, 200)
 _REACHES = (8, 30, 200)
 _NEAR_THE_END = 0.7
-_MOST_QUERIES = 4000
+_MOST_QUERIES = 10_000
 _FEWEST_ROWS = 1000
 _MOST_ROWS = 20_000
 _CELLS_IN_A_SAMPLE = 1_200_000
