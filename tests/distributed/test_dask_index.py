@@ -31,7 +31,9 @@ def test_any_blocks_give_the_answer_of_one_index(sizes, limit, data):
     points, queries = grid[5:], grid[:5]
     k = data.draw(st.integers(1, len(points)))
     index = DaskIndex(da.from_array(points, (tuple(sizes), 1)))
-    found = index.query(da.from_array(queries, (2, 1)), k, max_distance=limit)
+    with pytest.MonkeyPatch.context() as patch:  # with one thread, every chunk has a scout
+        patch.setattr("nearkin.distributed.index.CPU_COUNT", data.draw(st.sampled_from([1, 64])))
+        found = index.query(da.from_array(queries, (2, 1)), k, max_distance=limit)
     assert (found[0].shape, found[0].dtype, found[1].dtype) == ((5, k), np.float64, np.int64)
     assert_equal(dask.compute(*found), Index(points).query(queries, k, max_distance=limit))
 

@@ -8,8 +8,9 @@ and the answers are merged as a tree::
              ├─ block 2 ─┐         ├─ merge ── neighbours ── labels of those rows ── vote
              └─ block 3 ─┴─ merge ─┘
 
-``index`` checks the input, ``graph`` lays out the tasks, and ``tasks`` is what the workers run.
-Scheduling, networking and recovery from a lost worker are Dask's.
+When there is work enough, a chunk visits one block first, and its neighbours there limit the search
+of the others. ``index`` checks the input, ``graph`` lays out the tasks, and ``tasks`` is what
+the workers run. Scheduling, networking and recovery from a lost worker are Dask's.
 """
 
 from importlib.util import find_spec

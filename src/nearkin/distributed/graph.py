@@ -60,36 +60,53 @@ def _beside_their_blocks(
     return annotate(workers=places.get, allow_other_workers=True)
 
 
+def _merge_tree(name: str, chunk: int, k: int, answers: list[Task]) -> list[Task]:
+    """Return the tasks that merge the answers, the root last."""
+    merges: list[Task] = []
+    while len(answers) > 1 or not merges:
+        groups = [answers[start : start + _FAN_IN] for start in range(0, len(answers), _FAN_IN)]
+        answers = [
+            Task((name, chunk, number), tasks.merge, k, *(answer.ref() for answer in group))
+            for number, group in enumerate(groups, len(merges))
+        ]
+        merges += answers
+    return merges
+
+
 def nearest(
     blocks: Sequence[Delayed],
     first_rows: Sequence[int],
     queries: da.Array,
     k: int,
     max_distance: float | da.Array,
+    scouting: bool,
 ) -> tuple[da.Array, da.Array]:
-    """Return the distances and rows of the neighbours, in the same chunks as the queries."""
+    """Return the distances and rows of the neighbours, in the same chunks as the queries.
+
+    With ``scouting``, each chunk visits one block first. No neighbour can be farther than the k-th
+    found there, which spares the other blocks about a third of their work.
+    """
     search, merge = _name("search"), _name("merge")
+    chunks, answers = queries.numblocks[0], []
     searches: dict[Any, Task] = {}
     merges: dict[Any, Task] = {}
-    answers = []
-    for chunk in range(queries.numblocks[0]):
-        rows = TaskRef((queries.name, chunk, 0))
+
+    def visit(chunk: int, number: int, scouted: TaskRef | None) -> Task:
+        block, rows = TaskRef(blocks[number].key), TaskRef((queries.name, chunk, 0))
         limit: Any = max_distance
         if isinstance(max_distance, da.Array):
             limit = TaskRef((max_distance.name, chunk))
-        level = [
-            Task((search, chunk, i), tasks.search, TaskRef(block.key), first, rows, chunk, k, limit)
-            for i, (block, first) in enumerate(zip(blocks, first_rows, strict=True))
-        ]
-        searches |= _layer(*level)
-        while len(level) > 1:
-            groups = [level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN)]
-            level = [
-                Task((merge, chunk, len(merges) + i), tasks.merge, k, *(t.ref() for t in group))
-                for i, group in enumerate(groups)
-            ]
-            merges |= _layer(*level)
-        answers.append(level[0].ref())
+        arguments = block, first_rows[number], rows, chunk, k, limit, scouted
+        return Task((search, chunk, number), tasks.search, *arguments)
+
+    for chunk in range(chunks):
+        scout = chunk * max(len(blocks) // chunks, 1) % len(blocks)
+        scouted = TaskRef((search, chunk, scout)) if scouting else None
+        visits = [visit(chunk, i, None if i == scout else scouted) for i in range(len(blocks))]
+        tree = _merge_tree(merge, chunk, k, visits)
+        searches |= _layer(*visits)
+        merges |= _layer(*tree)
+        answers.append(tree[-1].ref())
 
     inputs: list[Any] = [*blocks, queries]
     if isinstance(max_distance, da.Array):
@@ -101,7 +118,7 @@ def nearest(
         name = _name(step)
         picks = (Task((name, i, 0), getitem, both, position) for i, both in enumerate(answers))
         layers = {**searched.layers, merge: merges, name: _layer(*picks)}
-        needs = {**searched.dependencies, merge: {search}, name: {search, merge}}
+        needs = {**searched.dependencies, merge: {search}, name: {merge}}
         return _lazy(HighLevelGraph(layers, needs), name, (queries.chunks[0], (k,)), dtype)
 
     return half("distances", 0, np.float64), half("rows", 1, np.int64)

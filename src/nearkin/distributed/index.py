@@ -19,7 +19,7 @@ from nearkin.learn import WEIGHTINGS
 
 _CHUNK_BYTES = 32 * 2**20  # of queries and their answer, in one task
 _SMALLEST_CHUNK = 2048  # rows; with fewer, scheduling a task costs more than running it
-_TASKS_PER_THREAD = 2
+_TASKS_PER_THREAD = 4
 
 
 class DaskIndex:
@@ -101,9 +101,13 @@ class DaskIndex:
         """
         if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= int(k) <= self._rows:
             raise ValueError(f"k must be a whole number from 1 to {self._rows}, not {k!r}")
-        chunked = self._in_chunks(queries, int(k))
+        futures = futures_of(self._blocks[0])
+        threads = sum(futures[0].client.nthreads().values()) if futures else CPU_COUNT
+        enough = max(min(threads, ceil(_TASKS_PER_THREAD * threads / len(self._blocks))), 1)
+        chunked = self._in_chunks(queries, int(k), enough)
         limit = _limits(max_distance, chunked)
-        return graph.nearest(self._blocks, self._first_rows, chunked, int(k), limit)
+        scouting = chunked.numblocks[0] >= enough  # or most threads would wait for the scouts
+        return graph.nearest(self._blocks, self._first_rows, chunked, int(k), limit, scouting)
 
     def classify(self, queries: Any, labels: Any, k: int = 5, *, weights: Any = "uniform") -> Any:
         """Predict each query's label, lazily, by a vote. A tied vote goes to the lowest label.
@@ -140,8 +144,8 @@ class DaskIndex:
         predict = partial(tasks.regress, _checked_weights(weights))
         return graph.predictions(predict, *self.query(queries, k), targets, np.float64)
 
-    def _in_chunks(self, queries: Any, k: int) -> Any:
-        """Cut the queries small enough to fit in memory and to give every thread a task."""
+    def _in_chunks(self, queries: Any, k: int, chunks: int) -> Any:
+        """Cut the queries to fit in memory, and into this many chunks if each is worth a task."""
         if not isinstance(queries, da.Array):
             queries = np.atleast_2d(queries)
         elif queries.ndim == 1:
@@ -151,9 +155,6 @@ class DaskIndex:
         if isnan(count := queries.shape[0]):
             return _whole_rows(queries, "queries")
 
-        futures = futures_of(self._blocks[0])
-        threads = sum(futures[0].client.nthreads().values()) if futures else CPU_COUNT
-        chunks = ceil(_TASKS_PER_THREAD * max(threads, 1) / len(self._blocks))
         fitting = _CHUNK_BYTES // (16 * k + self.dimensions * queries.dtype.itemsize)
         size = max(min(max(ceil(count / chunks), _SMALLEST_CHUNK), fitting), 1)
         if not isinstance(queries, da.Array):

@@ -18,36 +18,43 @@ Fetched = tuple[Array, Array]  # flat positions among the neighbours, and those 
 
 @dataclass(frozen=True)
 class Block:
-    """One block's index, or ``None`` if it has no rows, and about how much memory it takes."""
+    """The index of one block of the points."""
 
-    index: Index | None
-    nbytes: int
+    index: Index
 
     def __sizeof__(self) -> int:
         """Tell Dask the size, so that it counts the memory and brings queries to the block."""
-        return self.nbytes
+        return self.index.nbytes
 
 
 def build(points: Array, number: int, options: dict[str, Any]) -> Block:
     """Index one block of the points."""
-    if not len(points):
-        return Block(None, 0)
     try:
-        return Block(Index(points, **options), points.nbytes + 8 * len(points))
+        return Block(Index(points, **options))
     except ValueError as error:
         raise ValueError(f"{error} (in block {number} of the points)") from None
 
 
 def count_rows(block: Block) -> int:
     """Return how many rows a block holds."""
-    return 0 if block.index is None else len(block.index)
+    return len(block.index)
 
 
 def search(
-    block: Block, first_row: int, queries: Array, chunk: int, k: int, max_distance: float | Array
+    block: Block,
+    first_row: int,
+    queries: Array,
+    chunk: int,
+    k: int,
+    max_distance: float | Array,
+    scouted: Nearest | None,
 ) -> Nearest:
-    """Find up to k neighbours in a block that has rows, numbered as in the whole array."""
-    assert block.index is not None
+    """Find up to k neighbours in a block that has rows, numbered as in the whole array.
+
+    ``scouted`` is another block's answer: nothing beyond its k-th neighbour can matter.
+    """
+    if scouted is not None and scouted[0].shape[1] == k:
+        max_distance = np.minimum(scouted[0][:, -1], max_distance)
     try:
         found = block.index.query(queries, min(k, len(block.index)), max_distance=max_distance)
     except ValueError as error:
