@@ -1,7 +1,8 @@
 """Encoded training rows, ready to vote."""
 
+import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,12 @@ class Learner:
             return Regressor(pool, self.target.values)
         class_weight = "balanced" if self.settings.balanced else None
         return Classifier(pool, self.target.values, len(self.target.classes), class_weight)
+
+    def using(self, recipe: Recipe) -> Self:
+        """Return a learner with another K or weighting, which shares this one's index."""
+        other = copy.copy(self)
+        other.recipe = recipe
+        return other
 
     def predict(
         self, values: NDArray[Any], progress: Progress

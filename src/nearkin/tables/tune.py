@@ -65,33 +65,25 @@ def tune(
         settings.metric or "euclidean",
         settings.p,
     )
+    changes: list[dict[str, Any]] = [{"scale": scale} for scale in scales[1:]]
+    if not settings.metric:
+        changes.append({"metric": "manhattan"})
+
     everything = _Contest(features, values, target, settings)
-    trial = None
-    if len(scales) > 1 or not settings.metric:
-        contest = everything.sampled()
-        trial = contest.run(recipe)
-        changes: list[dict[str, Any]] = [{"scale": scale} for scale in scales[1:]]
-        changes += [] if settings.metric else [{"metric": "manhattan"}]
-        for done, change in enumerate(changes):
-            progress("Comparing scalings and metrics", done, len(changes))
-            challenger = contest.run(replace(trial.recipe, **change))
-            trial = challenger if challenger.beats(trial) else trial
-        recipe = trial.recipe
-        trial = trial if contest is everything else None
-    if trial is None:
-        if settings.k and settings.weights:
-            return everything.learner(recipe), None
+    sample = everything.sampled()
+    trial = sample.winner(recipe, changes, progress) if changes else None
+    recipe = trial.recipe if trial else recipe
+    if settings.k and settings.weights:
+        return everything.learner(replace(recipe, k=settings.k)), None
+    if trial is None or sample is not everything:
         progress("Choosing K", 0, None)
         trial = everything.run(recipe)
+    if settings.k:
+        return trial.learner.using(replace(trial.recipe, k=settings.k)), None
     for reach in _REACHES:
-        if (
-            not settings.k
-            and _NEAR_THE_END * trial.ks[-1] <= trial.recipe.k
-            and trial.ks[-1] < reach
-        ):
+        if trial.ks[-1] < reach and trial.recipe.k >= _NEAR_THE_END * trial.ks[-1]:
             trial = everything.score(trial.learner, reach)
-    trial.learner.recipe = replace(trial.recipe, k=settings.k or trial.recipe.k)
-    return trial.learner, None if settings.k else trial.curve()
+    return trial.learner.using(trial.recipe), trial.curve()
 
 
 def _scales_to_try(features: Sequence[Feature], values: NDArray[Any]) -> list[Scale]:
@@ -171,6 +163,17 @@ class _Contest:
     def learner(self, recipe: Recipe) -> Learner:
         encoder = Encoder.learn(self.features, self.values, self.target, recipe)
         return Learner(encoder, self.target, recipe, self.settings)
+
+    def winner(
+        self, recipe: Recipe, changes: Sequence[dict[str, Any]], progress: Progress
+    ) -> _Trial:
+        """Try each change in turn on the best recipe so far."""
+        best = self.run(recipe)
+        for done, change in enumerate(changes):
+            progress("Comparing scalings and metrics", done, len(changes))
+            challenger = self.run(replace(best.recipe, **change))
+            best = challenger if challenger.beats(best) else best
+        return best
 
     def run(self, recipe: Recipe) -> _Trial:
         # In a large table a search for many neighbours costs far more than one for a few.
