@@ -102,7 +102,15 @@ def test_the_choice_is_accurate_and_class_weights_sway_it():
     assert (swayed.predict(points[y == 2]) == 1).mean() > 0.5
 
 
-@pytest.mark.parametrize("options", [{"n_neighbors": []}, {"n_neighbors": [0]}, {"weights": ["x"]}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"n_neighbors": []},
+        {"n_neighbors": [0]},
+        {"n_neighbors": range(1, 10**12)},
+        {"weights": ["x"]},
+    ],
+)
 def test_bad_candidates_are_refused(options):
     with pytest.raises(ValueError, match="parameter of KNeighborsClassifierCV"):
         KNeighborsClassifierCV(**options).fit(X, LABELS)

@@ -112,11 +112,12 @@ class Pool:
             # A trial shows how far ties run here, so that few queries need a second search.
             wide = min(2 * width + 8, len(self.searcher))
             _, trial = search(waiting[:: count // TRIAL_QUERIES], wide)
+            width = 4 * wide
             if 2 * trial.query_count > TRIAL_QUERIES:
                 width = int(np.quantile(np.diff(trial.offsets), 0.95)) + spare
         while True:
             width = min(width, len(self.searcher))
-            size = max(1, BATCH_ENTRIES // (width * cost))
+            size = max(1, BATCH_ENTRIES // max(width * cost, k))  # a sweep makes k answers
             unfinished = []
             for start in range(0, max(len(waiting), 1), size):
                 batch = waiting[start : start + size]

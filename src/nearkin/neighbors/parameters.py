@@ -12,6 +12,8 @@ from nearkin.learn import WEIGHTINGS
 from nearkin.learn.pool import TIES
 from nearkin.neighbors.search.metrics import METRIC_NAMES
 
+MOST_CANDIDATES = 1_000_000
+
 
 class InvalidParameterError(ValueError, TypeError):
     """A parameter has the wrong type or value; like scikit-learn's, it is both errors."""
@@ -43,8 +45,8 @@ def several(rule: Rule) -> Rule:
     """Allow a list, tuple, range or array of one or more values that each pass ``rule``."""
     return _a(
         (list, tuple, range, np.ndarray),
-        f"a sequence, each item {rule.description}",
-        lambda values: len(values) and all(map(rule.allows, values)),
+        f"a sequence of 1 to {MOST_CANDIDATES:,} items, each {rule.description}",
+        lambda values: 0 < len(values) <= MOST_CANDIDATES and all(map(rule.allows, values)),
     )
 
 
