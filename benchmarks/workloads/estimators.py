@@ -62,6 +62,7 @@ _METRICS: dict[str, tuple[dict[str, Any], tuple[int, int], float]] = {
     "nan_euclidean": ({}, (5_000, 32), 1),
     "p=0.5": ({"metric": "minkowski", "p": 0.5}, (2_000, 16), 1),
     "a function": ({"metric": lambda a, b: abs(a - b).sum()}, (300, 32), 1),
+    "a function, 3-D": ({"metric": lambda a, b: abs(a - b).sum()}, (400, 3), 1),
     "precomputed": ({}, (4_000, 4_000), 1),
     "sparse euclidean": ({"metric": "euclidean"}, (10_000, 5_000), 1),
     "sparse cosine": ({"metric": "cosine"}, (10_000, 5_000), 1),

@@ -8,7 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import neighbors as peer
+from sklearn.manifold import Isomap
 from sklearn.metrics import pairwise_distances
+from sklearn.pipeline import make_pipeline
 
 from nearkin import neighbors
 from nearkin.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -70,6 +72,12 @@ def test_transformers_equal_scikit_learns(name):
     assert_array_equal(ours.transform(X).indices, theirs.transform(X).indices)
     assert_allclose(ours.transform(X).data, theirs.transform(X).data)
     assert_array_equal(ours.get_feature_names_out(), theirs.get_feature_names_out())
+
+
+def test_a_transformer_feeds_scikit_learns_precomputed_estimators():
+    graph, options = neighbors.KNeighborsTransformer(n_neighbors=10), {"eigen_solver": "dense"}
+    chained = make_pipeline(graph, Isomap(n_neighbors=10, metric="precomputed", **options))
+    assert_allclose(chained.fit_transform(X), Isomap(n_neighbors=10, **options).fit_transform(X))
 
 
 @pytest.mark.parametrize("contamination", ["auto", 0.2])

@@ -92,8 +92,9 @@ class PairwiseSearch(Search):
             block = self._measure(queries if stop - start == queries.shape[0] else queries[span])
             results[start] = reduce(np.require(block, np.float64, ["C", "A", "W"]), span)
 
-        # A Python function holds the interpreter's lock, and may not expect threads.
-        threads = 1 if callable(self.metric) else usable_threads(self.threads)
+        # A function may not expect threads, and scikit-learn's sparse Manhattan starts its own.
+        alone = callable(self.metric) or self.metric in ("manhattan", "cityblock", "l1")
+        threads = 1 if alone else usable_threads(self.threads)
         # The points are prepared again for every block, which larger blocks must pay for.
         preparing = 0 if self.metric == "precomputed" else self.points.size
         pairs = max(BLOCK_PAIRS, min(8 * preparing, MOST_PAIRS // threads))
