@@ -10,7 +10,7 @@ from benchmarks.race import clock, need
 from benchmarks.results import Bench, Result, Row
 
 PLACES, STATIONS = 1_000_000, 100_000
-SEARCHED = 20  # the peer searches for one place in this many, and reads and writes them all
+SEARCHED = 50  # the peer searches for one place in this many, and reads and writes them all
 
 PEER = """
 import sys, time

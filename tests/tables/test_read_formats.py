@@ -55,6 +55,12 @@ def test_a_stray_word_in_a_workbook_gives_its_row(tmp_path):
         read_table(path)
 
 
+def test_numbers_typed_as_text_beside_true_numbers(tmp_path):
+    rows = [["a", "b", "c"], ["1,5", "14.729", 1.234], ["2,25", "2.000", 2.345]]
+    path = workbook(tmp_path / "a.xlsx", data=rows)
+    assert read_table(path).rows() == [(1.5, 14729, 1.234), (2.25, 2000, 2.345)]
+
+
 def test_an_empty_workbook(tmp_path):
     with pytest.raises(ValueError, match="is empty"):
         read_table(workbook(tmp_path / "a.xlsx", data=[]))

@@ -118,12 +118,19 @@ class Endless(io.RawIOBase):
         (b'a,b\n1,"', b"x" * 10_000 + b"\n", "line 2: a quotation mark"),
         (b"", b"1," * 200_000 + b"1\n", "200,001 columns"),
         (b"", b"\0", "NUL bytes"),
+        (b"", b"\n", "100,000 blank lines"),
     ],
-    ids=["line", "quote", "columns", "zeros"],
+    ids=["line", "quote", "columns", "zeros", "blanks"],
 )
 def test_endless_input_is_refused(start, repeated, message):
     with pytest.raises(ValueError, match=message):
         read_table(Endless(start, repeated))
+
+
+def test_endless_rows_are_refused_before_memory_runs_out(monkeypatch):
+    monkeypatch.setattr("nearkin.limits.memory_limit", lambda: 100 << 20)
+    with pytest.raises(MemoryError, match="even the start of the file"):
+        read_table(Endless(b"a,b\n", b"1," + b"x" * 100 + b"\n"))
 
 
 def test_files_that_expand_without_end_are_refused(monkeypatch):

@@ -144,11 +144,12 @@ class TableFile:
         self, kinds: Mapping[str, str] | None = None, columns: Sequence[str] | None = None
     ) -> "Table":
         """Read every row."""
-        parts, rows = [], 0
+        parts, size = [], 0
         for part in self._parts:
             parts.append(part)
-            rows += len(part.lines)
-            require_memory(rows * (len(self.columns) + CELL_BYTES), f"reading {self.name}")
+            size += part.size + 2 * part.lines.nbytes
+            if len(parts) > 1:  # Stop while there is still room to work on what has been read.
+                require_memory(2 * size, f"reading even the start of {self.name}")
         table = Table(self, parts, self._fixed(kinds), columns)
         if len(table) > 1 and table.values.width and _is_total(table.values.to_series()):
             table.notes.append(f"{table.locate(-1)} looks like a total, but is read as data.")

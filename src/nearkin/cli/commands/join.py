@@ -43,7 +43,7 @@ def command(
     from nearkin.tables.matching import Request
 
     request = Request(on or (), lat, lon, k, within, same or (), different, metric)
-    with working():
+    with working(streaming=output is None):
         tally = join_files(left, right, output, request, reading)
     lacking = "a missing coordinate" + (" or label" if same or different else "")
     for remark in tally.guesses:

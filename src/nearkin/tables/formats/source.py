@@ -31,6 +31,10 @@ class Part(Protocol):
     def lines(self) -> Lines:
         """Where each row starts in the file, counting from 1."""
 
+    @property
+    def size(self) -> int:
+        """About how many bytes the rows take once they are parsed."""
+
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         """Return `columns` as they were typed."""
 
@@ -54,6 +58,10 @@ class FramePart:
 
     frame: pl.DataFrame
     lines: Lines
+
+    @property
+    def size(self) -> int:
+        return int(self.frame.estimated_size())
 
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         return pick(self.frame, columns)

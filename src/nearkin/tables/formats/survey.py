@@ -106,27 +106,33 @@ def _without_titles(rows: list[Row], options: ReadOptions) -> list[Row]:
     lower_half = rows[len(rows) // 2 :][-_ROWS_TO_COMPARE:]
     span = max(len(row.filled) for row in lower_half)
     for count, top in enumerate(rows[: min(_MAX_TITLE_ROWS, len(rows) - 1)]):
-        titles = rows[:count]
-        if titles and len(top.filled) * 2 > span and len(top.cells) >= min(width, span):
-            verdict = _is_header(top, rows[count + 1 :], options)
-            set_apart = top.line > titles[-1].line + 1
-            alone = all(len(title.filled) == 1 for title in titles)
-            slight = alone or all(len(title.filled) * 2 <= span for title in titles)
-            ragged = all(len(title.cells) != width for title in titles)
-            if verdict and (slight or ragged or set_apart):
+        could_start = len(top.filled) * 2 > span and len(top.cells) >= min(width, span)
+        if count and could_start:
+            is_header = _is_header(top, rows[count + 1 :], options)
+            if _are_titles(rows[:count], top, is_header, width, span):
                 return rows[count:]
-            if any(_is_value(title.filled[0]) for title in titles):
-                break
-            if span > 1 and slight and (verdict is None or set_apart):
-                return rows[count:]
-            if alone and ragged and span > 2:
-                return rows[count:]
-        full = len(top.cells) == width and len(top.filled) >= span
-        if (_is_value(top.filled[0]) and len(top.filled) > 1) or (
-            full and not _stands_apart(rows, count)
-        ):
+        is_data = len(top.filled) > 1 and _is_value(top.filled[0])
+        is_full = len(top.cells) == width and len(top.filled) >= span
+        if is_data or (is_full and not _stands_apart(rows, count)):
             break
     return rows
+
+
+def _are_titles(above: list[Row], top: Row, is_header: bool | None, width: int, span: int) -> bool:
+    """Judge the rows above `top`, in a table of `width` cells a row of which `span` are filled.
+
+    The less sure it is that `top` is a header, the more they must look like titles.
+    """
+    set_apart = top.line > above[-1].line + 1
+    single = all(len(row.filled) == 1 for row in above)
+    slight = single or all(len(row.filled) * 2 <= span for row in above)
+    ragged = all(len(row.cells) != width for row in above)
+    if is_header:
+        return slight or ragged or set_apart
+    if span == 1 or any(_is_value(row.filled[0]) for row in above):
+        return False
+    # One word above two cells could be the header of numbers with decimal commas.
+    return (slight and (is_header is None or set_apart)) or (single and ragged and span > 2)
 
 
 def _stands_apart(rows: list[Row], position: int) -> bool:

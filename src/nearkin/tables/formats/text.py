@@ -17,8 +17,9 @@ from nearkin.tables.formats.stream import Decoder, whole_lines
 from nearkin.tables.formats.survey import Survey, guess_separator, sample_rows, survey
 from nearkin.tables.options import Layout, ReadOptions
 
-_SAMPLE_BYTES = 64 << 10
-_MIN_SAMPLE_LINES, _MAX_SAMPLE_LINES = 12, 250
+# The layout is judged on the first lines: on fewer when they are long. Pairs of lines and bytes.
+_ENOUGH = ((250, 0), (12, 64 << 10), (2, 8 << 20))
+_MAX_BLANK_LINES = 100_000
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
 _WIDE = 32
 _WORTH_A_KERNEL = 6 << 20
@@ -35,7 +36,7 @@ def open_text(chunks: Iterable[bytes], options: ReadOptions, name: str) -> Sourc
     runs = whole_lines(decoder.recode(chunks), name)
     skip = options.skip or 0
     runs = _after_lines(runs, skip)
-    lines, taken = _peek(runs)
+    lines, taken = _peek(runs, name)
     is_large = sum(map(len, taken)) > _WORTH_A_KERNEL
     runs = itertools.chain(taken, runs)
     separator = options.separator or guess_separator(lines, options.quotes)
@@ -112,6 +113,11 @@ class _TextPart:
     data: bytes
     lines: Lines
 
+    @property
+    def size(self) -> int:
+        cells = len(self.lines) * len(self.parser.columns)
+        return len(self.data) + cells * (1 if self.parser.is_pixels else 8)
+
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         return self._parse(dict.fromkeys(columns, pl.String))
 
@@ -176,16 +182,19 @@ def _after_lines(runs: Iterator[bytes], count: int) -> Iterator[bytes]:
             yield run[end:]
 
 
-def _peek(runs: Iterator[bytes]) -> tuple[list[str], list[bytes]]:
+def _peek(runs: Iterator[bytes], name: str) -> tuple[list[str], list[bytes]]:
     """Return the first lines, and the runs that were taken to get them."""
-    taken, lines, size = [], [], 0
+    taken, lines, size, filled = [], [], 0, 0
     for run in runs:
         taken.append(run)
         for line in _LINE.finditer(run):
             lines.append(line[0].decode())
             size += len(line[0])
-            if len(lines) >= (_MIN_SAMPLE_LINES if size > _SAMPLE_BYTES else _MAX_SAMPLE_LINES):
+            filled += not line[0].isspace()
+            if any(filled >= count and size >= least for count, least in _ENOUGH):
                 return lines, taken
+            if len(lines) - filled > _MAX_BLANK_LINES:
+                raise ValueError(f"{name} has over {_MAX_BLANK_LINES:,} blank lines at its start")
     return lines, taken
 
 

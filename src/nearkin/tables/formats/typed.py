@@ -11,10 +11,8 @@ import numpy as np
 import polars as pl
 
 from nearkin import storage
-from nearkin.limits import require_memory
 from nearkin.tables.columns import distinct
 from nearkin.tables.formats.source import (
-    CELL_BYTES,
     FramePart,
     Lines,
     Part,
@@ -46,6 +44,7 @@ class _PandasPart:
 
     frame: Any
     lines: Lines
+    size: int = 0  # They are in memory already.
 
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         return to_polars(self.frame[list(columns)])
@@ -90,7 +89,6 @@ def open_parquet(file: IO[bytes], name: str) -> Source:
         start = 0
         with _reading_parquet(name):
             for frame in scan.collect_batches(chunk_size=rows_per_part(len(columns))):
-                require_memory(CELL_BYTES * frame.width * frame.height, f"reading {name}")
                 yield _part(to_polars(frame), start)
                 start += len(frame)
             if not start:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.limits import require_memory
-from nearkin.tables.cells.numbers import as_text
+from nearkin.tables.cells.numbers import as_text, guess_decimal
 from nearkin.tables.formats.records import Row
 from nearkin.tables.formats.source import FramePart, Source, check_expansion
 from nearkin.tables.formats.survey import survey
@@ -39,6 +39,9 @@ def open_workbook(data: bytes, options: ReadOptions, name: str) -> Source:
         book = fastexcel.read_excel(data)
         sheet, grid = _choose_sheet(book, options.sheet, name)
         grid = _with_every_digit(grid, _load(book, sheet, "float"))
+        decimal = options.decimal
+        if decimal == "," or guess_decimal(_first_cells(grid, containing=",")):
+            grid, decimal = _with_one_decimal_mark(grid, _load(book, sheet, "boolean"), decimal)
     except _UNREADABLE as error:
         cause = str(error).partition("\n")[0]
         raise ValueError(f"{name} is not a readable XLSX workbook: {cause}") from None
@@ -61,7 +64,9 @@ def open_workbook(data: bytes, options: ReadOptions, name: str) -> Source:
     ]
     frame = pl.DataFrame(columns)
     header = found.header is not None
-    layout = Layout("XLSX", header=header, sheet=sheet, skipped=found.first_line - 1)
+    layout = Layout(
+        "XLSX", header=header, decimal=decimal, sheet=sheet, skipped=found.first_line - 1
+    )
     return Source(layout, frame.columns, iter([FramePart(frame, lines)]))
 
 
@@ -99,6 +104,28 @@ def _with_every_digit(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame
         cells = as_text(exact).zip_with(rounded, cells) if rounded.any() else cells
         columns.append(cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1"))
     return text.with_columns(map(pl.Series.alias, columns, text.columns))
+
+
+def _with_one_decimal_mark(
+    grid: pl.DataFrame, flags: pl.DataFrame, decimal: str | None
+) -> tuple[pl.DataFrame, str | None]:
+    """Settle the mark of numbers that were typed as text, and give true numbers the same one.
+
+    `flags` is the sheet loaded as booleans, which leaves text null.
+    """
+    pairs = [(cells, flag.is_null()) for cells, flag in zip(grid, flags, strict=True)]
+    typed = pl.DataFrame([cells.set(~is_text, None) for cells, is_text in pairs])
+    decimal = decimal or guess_decimal(_first_cells(typed))
+    if decimal == ",":
+        grid = pl.DataFrame(
+            [cells.zip_with(is_text, cells.str.replace(r"\.", ",")) for cells, is_text in pairs]
+        )
+    return grid, decimal
+
+
+def _first_cells(grid: pl.DataFrame, containing: str = "") -> list[str]:
+    rows = grid.head(_SAMPLE_ROWS).rows()
+    return [cell for row in rows for cell in row if cell and containing in cell]
 
 
 def _filled(grid: pl.DataFrame) -> np.ndarray:
