@@ -26,7 +26,8 @@ start = time.perf_counter()
 angles, rows = tree.kneighbors(queries[::step])
 print(time.perf_counter() - start)
 nearest = stations.iloc[rows.repeat(step)].reset_index(drop=True)
-joined = places.join(nearest, rsuffix="_right").assign(distance=angles.repeat(step) * 6371.0088)
+nearest = nearest.rename(columns={"lat": "lat_right", "lon": "lon_right"})
+joined = pd.concat([places, nearest], axis=1).assign(distance=angles.repeat(step) * 6371.0088)
 joined.to_csv(sys.argv[3], index=False)
 """
 

@@ -225,7 +225,7 @@ def test_options_override_each_guess():
     assert column("1,234", decimal=".") == [1234]
     assert column("01/02/2024", dates="month-first") == [date(2024, 1, 2)]
     assert column("1", "2", "x", text="x") == ["1", "2", "x"]
-    assert read("a,b\n1,-999\n2,3\n", missing="-999")["b"].to_list() == [None, 3]
+    assert read("a,b\n1,-999.0\n-999,3\n", missing="-999").rows() == [(1, None), (None, 3)]
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,7 @@ def test_parquet_keeps_its_types(tmp_path):
     expected = [("1", 1.5, True, [1]), ("2", None, None, [2, 3])]
     assert read_table(path).rows() == expected
     assert read_table(io.BytesIO(path.read_bytes())).rows() == expected
+    assert read_table(path, missing=["1.5"])["x"].to_list() == [None, None]
     frame.clear().write_parquet(path)
     assert read_table(path).shape == (0, 4)
 

@@ -16,6 +16,7 @@ import polars as pl
 
 from nearkin.limits import require_memory
 from nearkin.tables.cells.kinds import KINDS, Column, ColumnParser
+from nearkin.tables.cells.missing import without_numbers
 from nearkin.tables.columns import find_column
 from nearkin.tables.formats.opening import is_file, open_file
 from nearkin.tables.formats.source import CELL_BYTES, Part, Source
@@ -200,7 +201,8 @@ class Table:
         parser = ColumnParser(file.options, file.layout, self.locate)
         for cells in self._cells([name for name in wanted if name not in parsed]):
             parsed[cells.name] = parser.parse(cells, kinds.get(cells.name))
-        self.values = pl.DataFrame({name: parsed[name].values for name in wanted})
+        values = pl.DataFrame({name: parsed[name].values for name in wanted})
+        self.values = without_numbers(values, file.options.missing)
         self.kinds = {name: parsed[name].kind for name in wanted}
         self.notes = [note for name in wanted if (note := parsed[name].note)]
 
@@ -226,8 +228,6 @@ class Table:
 
     def _plain_numbers(self, columns: Sequence[str]) -> dict[str, Column]:
         """Parse the columns that hold nothing but plain numbers, without making text of them."""
-        if any(map(_could_be_plain, self._file.options.missing)):
-            return {}
         # Two at a time, so that one is being parsed while Python gathers the other.
         with ThreadPoolExecutor(min(2, pl.thread_pool_size())) as pool:
             each = pool.map if len(self._parts) > 1 else map
@@ -235,10 +235,6 @@ class Table:
         for other in others:
             first = {name: top.append(other[name]) for name, top in first.items() if name in other}
         return {name: Column(values, "number") for name, values in first.items()}
-
-
-def _could_be_plain(word: str) -> bool:
-    return pl.Series([word]).cast(pl.Float64, strict=False).count() > 0
 
 
 def _is_total(labels: pl.Series) -> bool:

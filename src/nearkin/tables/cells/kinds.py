@@ -91,11 +91,10 @@ class ColumnParser:
     def _as_numbers(self, text: pl.Series) -> Column:
         """Parse numbers, forgiving with a note a slip such as "7.3:", whose meaning is plain."""
         fixed = self.options.decimal is not None
-        numbers = parse_numbers(text, self.layout.decimal, fixed=fixed)
+        decimal = self.options.decimal or self.layout.decimal
+        numbers = parse_numbers(text, decimal, fixed=fixed)
         if numbers.count() < text.count():
-            mended = parse_numbers(
-                text.str.strip_chars_end(_SLIPS), self.layout.decimal, fixed=fixed
-            )
+            mended = parse_numbers(text.str.strip_chars_end(_SLIPS), decimal, fixed=fixed)
             if len(slips := _failures(mended, numbers)):
                 more = f", and {len(slips) - 1:,} more likewise" if len(slips) > 1 else ""
                 note = f"{self._cite(text, slips[0])} is read as {mended[slips[0]]}{more}."

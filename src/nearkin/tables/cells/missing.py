@@ -19,3 +19,14 @@ def without(text: pl.Series, words: Collection[str]) -> pl.Series:
     """Return `text` with null in place of each of `words`."""
     gaps = text.is_in(list(words))
     return text.set(gaps, None) if gaps.any() else text
+
+
+def without_numbers(frame: pl.DataFrame, words: Collection[str]) -> pl.DataFrame:
+    """Return `frame` with null for each number among `words`, so that -999 covers -999.0 too."""
+    if not words:
+        return frame
+    numbers = pl.Series(list(words)).cast(pl.Float64, strict=False).drop_nulls().to_list()
+    if not numbers:
+        return frame
+    column = pl.selectors.numeric().as_expr()
+    return frame.with_columns(pl.when(~column.cast(pl.Float64).is_in(numbers)).then(column))
