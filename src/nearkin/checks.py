@@ -1,5 +1,6 @@
 """Checks the arguments of an index, so that no kernel sees anything it cannot trust."""
 
+import math
 import operator
 from typing import Any
 
@@ -9,14 +10,17 @@ from numpy.typing import ArrayLike
 from nearkin.engine.arrays import Array, rows_per_block
 from nearkin.engine.threads import run_spans
 
+_NO_LIMIT = np.array([math.inf])
+
 
 def real_array(values: ArrayLike, name: str) -> Array:
     """Return `values` as an array of real numbers, copying only if it is not one already."""
-    if type(values) is not np.ndarray:
-        if hasattr(values, "toarray"):
-            raise ValueError(f"{name} must be dense: call .toarray() on a sparse matrix")
-        if np.ma.is_masked(values):
-            raise ValueError(f"{name} has masked values: fill them in or drop their rows")
+    if type(values) is np.ndarray and values.dtype.kind in "fiub":
+        return values
+    if hasattr(values, "toarray"):
+        raise ValueError(f"{name} must be dense: call .toarray() on a sparse matrix")
+    if isinstance(values, np.ndarray) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values: fill them in or drop their rows")
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O":
@@ -50,6 +54,8 @@ def check_values(table: Array, name: str, threads: int | None) -> None:
     """Refuse the first value in a 2-D array that is not finite, or that float64 cannot hold."""
     if table.dtype.kind != "f" and table.itemsize < 8:
         return
+    if 0 < table.size < 1 << 18 and _faults(table) is None:
+        return
     faults = []
 
     def check(start: int, stop: int) -> None:
@@ -72,6 +78,8 @@ def check_values(table: Array, name: str, threads: int | None) -> None:
 
 def whole_number(value: Any, name: str) -> int:
     """Return `value` if it is a whole number of at least 1."""
+    if type(value) is int and value >= 1:
+        return value
     try:
         if not isinstance(value, bool) and operator.index(value) >= 1:
             return operator.index(value)
@@ -81,9 +89,9 @@ def whole_number(value: Any, name: str) -> int:
 
 
 def one_or_each(value: ArrayLike, count: int, name: str, each: str) -> Array:
-    """Return one non-negative number, or `count` of them, as a new 1-D float64 array."""
+    """Return one non-negative number, or `count` of them, as a 1-D float64 array."""
     if type(value) is float and value >= 0:
-        return np.array([value])
+        return _NO_LIMIT if value == math.inf else np.array([value])
     array = real_array(value, name).astype(np.float64)
     if array.shape not in ((), (count,)):
         raise ValueError(

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nearkin import checks
-from nearkin.engine.arrays import NO_BYTES, NO_INT32, NO_INT64, Array
-from nearkin.engine.collectors import Neighbours
+from nearkin.engine.arrays import NO_BYTES, NO_INT32, NO_INT64, Array, kernel_ready
+from nearkin.engine.answers import Neighbours
 from nearkin.engine.forest import Forest
-from nearkin.engine.inputs import MISSING, Queries
+from nearkin.engine.answers import MISSING
+from nearkin.engine.inputs import Queries
 from nearkin.engine.part import Settings, typical_size
 from nearkin.engine.planner import Plan
 from nearkin.limits import require_memory
@@ -208,14 +209,12 @@ class Index:
         if different is not None:
             labels = checks.label_codes(different[0], forest.next_id, "rows ever stored")
             query_labels = checks.label_codes(different[1], count, "queries")
-        require_memory(16 * count * k, f"{k:,} neighbours for each of {count:,} queries")
-        distances, indices = np.empty((count, k)), np.empty((count, k), np.int64)
-        for span, batch in self._batches(
-            forest, table, limits, k * (not forest.is_plain), query_labels
-        ):
-            out = Neighbours(distances[span].ravel(), indices[span].ravel(), k)
-            forest.nearest(self._settings, batch, out, kept, labels)
-        return distances, indices
+        if count * k > 1 << 20:
+            require_memory(16 * count * k, f"{k:,} neighbours for each of {count:,} queries")
+        out = Neighbours.empty(count, k)
+        for start, stop, batch in self._batches(forest, table, count, limits, k, query_labels):
+            forest.nearest(self._settings, batch, out.select(start, stop), kept, labels)
+        return out.distances.reshape(count, k), out.rows.reshape(count, k)
 
     def count_within(self, queries: ArrayLike | None, radius: ArrayLike) -> Array:
         """Count the points within `radius`, one number or one for each query, edge included.
@@ -245,20 +244,14 @@ class Index:
         """
         forest, table, count = self._begin(queries)
         limits = checks.one_or_each(radius, count, "radius", "query")
-        counts, offsets = (
-            self._count(forest, table, count, limits, listing=True),
-            np.zeros(count + 1, np.int64),
-        )
-        total = int(np.cumsum(counts, out=offsets[1:])[-1]) if count else 0
-        distances, indices = np.empty(total), np.empty(total, np.int64)
-        each = 0 if forest.is_plain else total // max(count, 1)
-        for span, batch in self._batches(forest, table, limits, each):
-            start, stop = offsets[span.start], offsets[span.stop]
-            if start < stop:
-                places, most = offsets[span.start : span.stop + 1] - start, int(counts[span].max())
-                out = Neighbours(distances[start:stop], indices[start:stop], most, places)
-                forest.nearest(self._settings, batch, out)
-        return distances, indices, offsets
+        offsets = np.zeros(count + 1, np.int64)
+        self._count(forest, table, count, limits, listing=True).cumsum(out=offsets[1:])
+        out = Neighbours.empty(count, 0, offsets)
+        mean = int(offsets[-1]) // max(count, 1)
+        for start, stop, batch in self._batches(forest, table, count, limits, mean):
+            if offsets[start] < offsets[stop]:
+                forest.nearest(self._settings, batch, out.select(start, stop))
+        return out.distances, out.rows, offsets
 
     def _begin(self, queries: ArrayLike | None) -> tuple[Forest, Array | None, int]:
         """Check the queries, and fix the version of the points that answers them."""
@@ -291,10 +284,9 @@ class Index:
         listing: bool = False,
     ) -> Array:
         counts, total = np.full(count, -1 if table is None else 0), 0
-        for span, batch in self._batches(forest, table, limits, 0):
-            forest.count(self._settings, batch._replace(own=NO_INT64), counts[span])
-            if listing:
-                total += int(counts[span].sum())
+        for start, stop, batch in self._batches(forest, table, count, limits, 0):
+            forest.count(self._settings, batch, counts[start:stop])
+            if listing and (total := total + int(counts[start:stop].sum())) > 1 << 20:
                 require_memory(16 * total, f"the {total:,} or more neighbours within the radius")
         return counts
 
@@ -302,27 +294,23 @@ class Index:
         self,
         forest: Forest,
         table: Array | None,
+        count: int,
         limits: Array,
-        slots: int,
+        k: int,
         labels: Array = NO_INT32,
-    ) -> Iterator[tuple[slice, Queries]]:
-        """Yield the queries in batches of bounded memory, with `slots` neighbours each to spare."""
-        own = forest.ids() if table is None else NO_INT64
-        count = len(own if table is None else table)
-        most = _BATCH_BYTES // (8 * self._space.width + 24 * slots + 16) + 1
-        for start in range(0, count, size := -(-count // (count // most + 1)) or 1):
-            span = slice(start, min(start + size, count))
+    ) -> Iterator[tuple[int, int, Queries]]:
+        """Yield the queries in batches that need a bounded amount of memory for `k` neighbours each."""
+        space, own = self._space, forest.ids() if table is None else NO_INT64
+        each = 8 * space.dimensions + 24 + (0 if forest.is_plain else 24 * k)
+        size = -(-count // (count * each // _BATCH_BYTES + 1)) or 1
+        for start in range(0, count, size):
+            stop = min(start + size, count)
             if table is None:
-                values = forest.coordinates(own[span])
+                values = forest.coordinates(own[start:stop])
             else:
-                values = self._space.embed(table[span], "queries", self._settings.threads, start)
-            values = np.require(values, np.float64, "CAW")
-            yield (
-                span,
-                Queries(
-                    values, limits if len(limits) == 1 else limits[span], own[span], labels[span]
-                ),
-            )
+                values = space.embed(table[start:stop], "queries", self._settings.threads, start)
+            batch = Queries(kernel_ready(values, np.float64), limits, own, labels)
+            yield start, stop, batch if size == count else batch.of_batch(start, stop)
 
     def add(self, points: ArrayLike) -> Array:
         """Store more points, and return their row numbers. A number is never given twice.
@@ -392,7 +380,7 @@ class Index:
         threads = None if threads is None else checks.whole_number(threads, "threads")
         checks.check_values(stored, "points", threads)
         self._fill(stored, ids, settings["algorithm"], threads)
-        self._store.forest = self._store.forest._replace(next_id=next_id)
+        self._store.forest = Forest(self._store.forest.members, next_id)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the points and settings to a file, whole or not at all.

@@ -1,5 +1,6 @@
 """A metric's options, and how they turn a caller's points into those that the engine searches."""
 
+import functools
 import math
 from collections.abc import Callable
 from numbers import Real
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from nearkin import checks
 from nearkin.engine import metrics, sphere
-from nearkin.engine.arrays import Array, rows_per_block
+from nearkin.engine.arrays import Array, kernel_ready, rows_per_block
 from nearkin.engine.metrics import EARTH_RADIUS_KM, Metric
 from nearkin.engine.threads import run_spans
 
@@ -19,6 +20,7 @@ __all__ = ["EARTH_RADIUS_KM", "METRICS", "Space"]
 _POWERS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": math.inf}
 _REPORTS = {"cosine": metrics.COSINE, "haversine": metrics.HAVERSINE}
 METRICS = (*_POWERS, "minkowski", *_REPORTS)
+_plain_metric = functools.lru_cache(metrics.make_metric)
 
 
 class Space(NamedTuple):
@@ -75,12 +77,14 @@ class Space(NamedTuple):
     def metric(self, size: float) -> Metric:
         """Return the engine's metric, for values of about the magnitude `size`."""
         if self.name in _REPORTS:
-            return metrics.make_metric(2.0, self.width, _REPORTS[self.name])
+            return _plain_metric(2.0, self.width, _REPORTS[self.name])
         weights, periods = self.weights, self.periods
         if weights is not None:
             periods = None if periods is None else periods[weights > 0]
             weights = weights[weights > 0]
         exponent = math.frexp(size)[1]
+        if weights is None and periods is None and abs(exponent) <= 350:
+            return _plain_metric(self.p, self.dimensions)
         unit = 2.0 ** -max(-600, min(exponent, 600)) if abs(exponent) > 350 else 1.0
         return metrics.make_metric(self.p, self.width, metrics.LENGTH, weights, periods, unit)
 
@@ -119,7 +123,7 @@ class Space(NamedTuple):
             return table
         vectors = np.empty((len(table), self.width))
         if self.name == "haversine":
-            places = np.require(table, np.float64, "CAW")
+            places = kernel_ready(table, np.float64)
             row = _first_fault(
                 lambda *span: sphere.place_on_sphere(places, vectors, *span), vectors, threads
             )

@@ -29,6 +29,11 @@ def aligned_zeros(count: int, dtype: DTypeLike) -> Array:
     return raw[skip : skip + size].view(dtype)
 
 
+def kernel_ready(array: Array, dtype: DTypeLike) -> Array:
+    """Return `array` as the one kind that kernels are built for: C-ordered, aligned and writable."""
+    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
+
+
 def rows_per_block(width: int) -> int:
     """Return how many rows of `width` values make a block that stays in the cache."""
     return max(1, (1 << 17) // width)

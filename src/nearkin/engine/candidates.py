@@ -16,13 +16,16 @@ from nearkin.engine.simd.arithmetic import (
     ordinal,
     where,
 )
-from nearkin.engine.simd.lanes import bits, count_bits, lanes_of, permute, set_bits, splat
+from nearkin.engine.simd.lanes import bits, count_bits, lane_numbers, lanes_of, permute, set_bits, splat
 from nearkin.engine.simd.memory import load, local, store
 from nearkin.engine.simd.primitive import Lanes
 
-BLOCK = 32
-"""The most candidates added at once, and the padding that a list needs after its end."""
+BLOCK = 64
+"""The most candidates added at once."""
+_LANES = 32
 _PADDING = 2**31 - 1
+_RUNGS = 16
+_TALLY = _RUNGS + 1
 
 
 @inline
@@ -45,24 +48,28 @@ def cutoff(keys: Array, start: int, end: int, wanted: int, octave: int) -> int:
     Keys grow as logarithms, by `octave` for each doubling, and the lowest may be far down (a query
     equal to a point), so the first steps are short.
     """
-    store(keys, end, splat(_PADDING, keys, BLOCK))
-    lowest, highest = splat(_PADDING, keys, BLOCK), splat(0, keys, BLOCK)
-    for i in range(start, end, BLOCK):
-        block = load(keys, i, BLOCK)
+    store(keys, end, splat(_PADDING, keys, _LANES))
+    lowest, highest = splat(_PADDING, keys, _LANES), splat(0, keys, _LANES)
+    for i in range(start, end, _LANES):
+        block = load(keys, i, _LANES)
         lowest = minimum(lowest, block)
         highest = maximum(highest, where(block == _PADDING, 0, block))
+    tally = local(keys, _TALLY)
     low, high = np.int64(lane_min(lowest)), np.int64(lane_max(highest))
     if wanted == 1:
         return int(low)
-    enough, below, stride = wanted + wanted // 8 + 1, end - start, octave
+    enough, below, reach = wanted + wanted // 4 + 1, end - start, 3 * octave
     while below > enough and low < high:
-        middle = high - minimum((high - low + 1) >> 1, stride)
-        count = 0
-        for i in range(start, end, BLOCK):
-            count += count_bits(bits(load(keys, i, BLOCK) <= middle))
-        holds = count >= wanted
-        high, below = where(holds, middle, high), where(holds, count, below)
-        low, stride = where(holds, low, middle + 1), 2 * stride
+        stride = minimum(high - low, reach) // _RUNGS + 1
+        rungs, counts = high - (lane_numbers(_RUNGS) + 1) * stride, splat(0, keys, _RUNGS)
+        for i in range(start, end):
+            counts += where(rungs < keys[i], splat(-1, keys, _RUNGS), 0)
+        counts += end - start
+        held = count_bits(bits(counts >= wanted))
+        store(tally, 1, counts)
+        tally[0], high = below, high - held * stride
+        below, reach = tally[held], minimum(8 * reach, 1 << 30)
+        low = where(held < _RUNGS, high - stride + 1, low)
     return int(high)
 
 

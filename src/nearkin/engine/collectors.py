@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.engine import candidates
-from nearkin.engine.arrays import NO_INT64, Array
-from nearkin.engine.compile import inline, inline_methods
+from nearkin.engine.arrays import Array
+from nearkin.engine.answers import Answer, Counts, Neighbours, mark_missing, place_of
+from nearkin.engine.compile import inline, inline_methods, method_of
 from nearkin.engine.distance import LANES, measure
-from nearkin.engine.inputs import MISSING, Points, Queries
+from nearkin.engine.inputs import Points, Queries
 from nearkin.engine.metrics import (
     Metric,
     length_of,
@@ -23,10 +24,10 @@ from nearkin.engine.metrics import (
     loose_bound,
     sure_bound,
 )
-from nearkin.engine.ordering import SORT_SPARE, sort_neighbours
+from nearkin.engine.ordering import sort_neighbours
 from nearkin.engine.simd.arithmetic import above_ordinal, convert, minimum, ordinal
 from nearkin.engine.simd.lanes import bits, count_bits, first_bit
-from nearkin.engine.simd.memory import local, prefetch
+from nearkin.engine.simd.memory import carve, local, prefetch
 from nearkin.engine.simd.primitive import Lanes
 
 SEAT = np.dtype(
@@ -37,6 +38,7 @@ SEAT = np.dtype(
         ("span", "f8"),  # the greatest span that can still matter
         ("bound", "f8"),  # the greatest screen value that can still matter
         ("sure", "f8"),  # a screen value that needs no measuring to be counted
+        ("enough", "f8"),  # a screen value that k of the points offered so far are within
         ("found", "i8"),  # neighbours measured and kept, or counted
         ("k", "i8"),
         ("out", "i8"),  # where the query's neighbours go
@@ -49,36 +51,6 @@ SEAT = np.dtype(
 _MEASURED = candidates.BLOCK + LANES
 
 
-class Neighbours(NamedTuple):
-    """Room for neighbours, flat: `k` for each query, or as many as `offsets` give it."""
-
-    distances: Array
-    rows: Array
-    k: int  # with offsets, the most that any query has
-    offsets: Array = NO_INT64
-
-    @staticmethod
-    def empty(count: int, k: int, offsets: Array = NO_INT64) -> "Neighbours":
-        """Allocate room for `count` queries."""
-        total = offsets[-1] if len(offsets) else count * k
-        return Neighbours(np.empty(total), np.empty(total, np.int64), k, offsets)
-
-
-@inline
-def place_of(neighbours: Neighbours, q: int) -> tuple[int, int]:
-    """Where the neighbours of query `q` start and stop."""
-    if len(neighbours.offsets):
-        return neighbours.offsets[q], neighbours.offsets[q + 1]
-    return q * neighbours.k, (q + 1) * neighbours.k
-
-
-@inline
-def mark_missing(neighbours: Neighbours, start: int, stop: int) -> None:
-    """Mark slots as having no neighbour."""
-    for i in range(start, stop):
-        neighbours.distances[i], neighbours.rows[i] = math.inf, MISSING
-
-
 @inline
 def _narrow(seat: Any, metric: Metric, points: Points, length: float) -> None:
     seat.span = minimum(seat.span, longest_span(metric, length))
@@ -87,7 +59,8 @@ def _narrow(seat: Any, metric: Metric, points: Points, length: float) -> None:
 
 @inline
 def _sit(seat: Any, metric: Metric, points: Points, queries: Queries, q: int, e: float) -> None:
-    seat.query, seat.error, seat.found, seat.span = q, e, 0, math.inf
+    seat.query, seat.error, seat.found = q, e, 0
+    seat.span = seat.enough = math.inf
     seat.limit = queries.limits[minimum(q, len(queries.limits) - 1)]
     _narrow(seat, metric, points, length_of(metric, seat.limit))
 
@@ -121,7 +94,7 @@ class Nearest(NamedTuple):
         _sit(seat, metric, points, queries, q, error)
         seat.out, stop = place_of(self.out, q)
         seat.k = stop - seat.out
-        seat.start = seat.end = number * (2 * self.out.k + 128)
+        seat.start = seat.end = number * _pile_in_kernel(self.out.k)
         seat.due = seat.start + seat.k + (len(queries.own) > 0)
         if seat.k == 0:
             seat.bound = seat.span = -1.0
@@ -161,8 +134,8 @@ class Nearest(NamedTuple):
         wanted = seat.k + (len(queries.own) > 0)
         octave = ordinal(convert(2, like)) - ordinal(convert(1, like))
         key = candidates.cutoff(self.keys, seat.start, seat.end, wanted, octave)
-        length = longest_length(metric, points, above_ordinal(key, like), seat.error)
-        _narrow(seat, metric, points, length)
+        seat.enough = minimum(seat.enough, above_ordinal(key, like))
+        _narrow(seat, metric, points, longest_length(metric, points, seat.enough, seat.error))
         key = ordinal(convert(seat.bound, like))
         seat.end = candidates.keep_up_to(self.keys, self.positions, seat.start, seat.end, key)
         seat.due = seat.end + (seat.end - seat.start) // 4 + 1
@@ -194,7 +167,7 @@ class Count(NamedTuple):
 
     seats: Array
     counts: Array
-    sizes: Array  # how many rows each stored row stands for, or empty if one
+    sizes: Array
 
     def counts_wholes(self) -> bool:
         return len(self.sizes) == 0
@@ -242,34 +215,34 @@ class Count(NamedTuple):
         self.counts[self.seats[number].query] = self.seats[number].found
 
 
-class Counts(NamedTuple):
-    """Room for a count for each query."""
-
-    counts: Array
-    sizes: Array = NO_INT64
-
-
 Collector = Nearest | Count
-Answer = Neighbours | Counts
 
 
-def wanted_each(answer: Answer) -> int:
-    """Return about how many neighbours a query has to keep."""
-    return max(answer.k, 1) if isinstance(answer, Neighbours) else 1
+def _pile(k: int) -> int:
+    # A pile of up to 1.5 k + 32 grows by a quarter and a block between looks, and is padded.
+    return 2 * k + 160
 
 
-def make_collector(answer: Answer, seats: int) -> Collector:
+_pile_in_kernel = inline(_pile)
+
+
+def scratch_for(answer: Answer, seats: int) -> Array:
     """Allocate what one thread needs to fill in `answer`, `seats` queries at a time."""
-    if isinstance(answer, Counts):
-        return Count(np.empty(seats, SEAT), *answer)
-    # A pile of up to 1.5 k + 32 grows by a quarter and a block before it is looked at, and is padded.
-    pile = 2 * answer.k + 128
-    sorting = 2 * (pile + answer.k + SORT_SPARE)
-    return Nearest(
-        np.empty(seats, SEAT),
-        answer,
-        np.empty(seats * pile, np.int32),
-        np.empty(seats * pile, np.int32),
-        np.empty(sorting),
-        np.empty(sorting, np.int64),
-    )
+    pile = _pile(answer.k)
+    return np.empty(seats * (SEAT.itemsize + 8 * pile) + 32 * (pile + answer.k), np.uint8)
+
+
+@method_of(Neighbours, "collector")
+def _nearest(self: Neighbours, scratch: Array, count: int) -> Nearest:
+    pile = _pile_in_kernel(self.k)
+    seats, scratch = carve(scratch, SEAT, count)
+    distances, scratch = carve(scratch, np.float64, 2 * (pile + self.k))
+    rows, scratch = carve(scratch, np.int64, 2 * (pile + self.k))
+    keys, scratch = carve(scratch, np.int32, count * pile)
+    positions, scratch = carve(scratch, np.int32, count * pile)
+    return Nearest(seats, self, keys, positions, distances, rows)
+
+
+@method_of(Counts, "collector")
+def _count(self: Counts, scratch: Array, count: int) -> Count:
+    return Count(carve(scratch, SEAT, count)[0], self.counts, self.sizes)

@@ -6,11 +6,13 @@ leaves no reference counts and no wrap-around tests in the inner loops.
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+import inspect
+from collections.abc import Callable, Hashable, Iterator
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
-from numba import njit, types
+from llvmlite import ir as llvm
+from numba import config, njit, typeof, types
 from numba.core import codegen, compiler, compiler_machinery, event, ir, typed_passes
 from numba.extending import overload_method
 
@@ -61,6 +63,17 @@ class _HelperLibrary(codegen.JITCodeLibrary):
     Numba would otherwise optimise and assemble it again at every level of nesting.
     """
 
+    def add_ir_module(self, module: Any) -> None:
+        # A helper's loops are short and already work on vectors. Unrolling or vectorising them
+        # again adds branches that are hard to predict.
+        hints = ["llvm.loop.unroll.runtime.disable"], ["llvm.loop.isvectorized", llvm.IntType(32)(1)]
+        loop = module.add_metadata([module.add_metadata(hint) for hint in hints])
+        loop.operands = loop, *loop.operands
+        for block in (block for function in module.functions for block in function.blocks):
+            if block.terminator.opname == "br":
+                block.terminator.set_metadata("llvm.loop", loop)
+        super().add_ir_module(module)
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
@@ -99,6 +112,27 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+class Shortcut:
+    """Calls a kernel without Numba's type dispatch, which costs more than a small search does.
+
+    The caller's key must determine the types of all the arguments. Under NUMBA_BOUNDSCHECK, every
+    call checks that it does.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self._kernel = function
+        self._entries: dict[Hashable, Callable[..., Any]] = {}
+
+    def __call__(self, key: Hashable, *arguments: Any) -> Any:
+        entry = self._entries.get(key)
+        if entry is None or config.BOUNDSCHECK:
+            compiled = self._kernel.compile(tuple(map(typeof, arguments)))
+            if self._entries.setdefault(key, compiled) is not compiled:
+                raise TypeError(f"the key {key} stands for two sets of types")
+            entry = compiled
+        return entry(*arguments)
+
+
 def inline(function: Function) -> Function:
     """Make `function` a helper that kernels absorb. Python cannot call it."""
     return cast(Function, njit(forceinline=True, **_HELPER)(function))
@@ -115,11 +149,21 @@ _methods: dict[str, dict[type, Callable[..., Any]]] = {}
 def inline_methods(named_tuple: Class) -> Class:
     """Let kernels call a NamedTuple's methods. Each class gives its own build of the caller."""
     for name, method in vars(named_tuple).items():
-        if callable(method) and not name.startswith("_"):
-            if name not in _methods:
-                _declare_method(name, method)
-            _methods[name][named_tuple] = method
+        if inspect.isfunction(method) and not name.startswith("_"):
+            method_of(named_tuple, name)(method)
     return named_tuple
+
+
+def method_of(named_tuple: type, name: str) -> Callable[[Function], Function]:
+    """Give a NamedTuple a method that exists only inside kernels."""
+
+    def register(method: Function) -> Function:
+        if name not in _methods:
+            _declare_method(name, method)
+        _methods[name][named_tuple] = method
+        return method
+
+    return register
 
 
 def _declare_method(name: str, example: Callable[..., Any]) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.engine.arrays import NO_BYTES, NO_INT32, NO_INT64, Array
-from nearkin.engine.collectors import Counts, Neighbours
+from nearkin.engine.answers import Counts, Neighbours
 from nearkin.engine.inputs import NO_FILTER, Filter, Queries
 from nearkin.engine.merge import merge
 from nearkin.engine.part import Part, Settings, localise, rename
@@ -55,27 +55,15 @@ class Member(NamedTuple):
         return places, places if self.ids is None else self.ids[places]
 
 
-class Forest(NamedTuple):
+class Forest:
     """One version of a set of points. Members hold ascending, separate ranges of ids."""
 
-    members: tuple[Member, ...] = ()
-    size: int = 0
-    next_id: int = 0
-    version: int = 0
-
-    @property
-    def is_tidy(self) -> bool:
-        """Whether a search costs what it would on a new index."""
-        return len(self.members) < 2 and not any(member.removed for member in self.members)
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether a search writes straight into its answer, with no room needed on the side."""
-        return (
-            self.size == self.next_id
-            and len(self.members) == 1
-            and not self.members[0].part.grouped
-        )
+    def __init__(self, members: tuple[Member, ...] = (), next_id: int = 0, version: int = 0) -> None:
+        self.members, self.next_id, self.version = members, next_id, version
+        self.size = sum([member.size for member in members])
+        # Tidy: a search costs what it would on a new index. Plain: and needs no room on the side.
+        self.is_tidy = len(members) < 2 and not (members and members[0].removed)
+        self.is_plain = self.size == next_id and len(members) == 1 and not members[0].part.grouped
 
     def ids(self) -> Array:
         """Return the ids in use, in order."""
@@ -100,7 +88,7 @@ class Forest(NamedTuple):
             older, older_ids = self._gather(members[keep:])
             source, ids = np.concatenate([*older, source]), np.concatenate([*older_ids, ids])
         members = *members[:keep], _member(source, ids, settings)
-        return Forest(members, sum(each.size for each in members), next_id, self.version)
+        return Forest(members, next_id, self.version)
 
     def without(self, ids: Array, settings: Settings) -> "Forest":
         """Return the forest without the distinct `ids`. Only the latest version may be asked."""
@@ -108,7 +96,7 @@ class Forest(NamedTuple):
         known = np.any([here for here, _ in found] or [np.zeros(len(ids), bool)], axis=0)
         if not known.all():
             raise ValueError(f"row {ids[known.argmin()]} is not in the index")
-        after = Forest((), self.size - len(ids), self.next_id, self.version + 1)
+        after = Forest((), self.next_id, self.version + 1)
         members = []
         try:
             for member, (_, places) in zip(self.members, found, strict=True):
@@ -123,7 +111,7 @@ class Forest(NamedTuple):
                 if member.size:
                     wasteful = member.removed > member.part.size // 4
                     members.append(after._rebuilt((member,), settings) if wasteful else member)
-            return after._replace(members=tuple(members))
+            return Forest(tuple(members), self.next_id, after.version)
         except BaseException:
             for member, (_, places) in zip(self.members, found, strict=True):
                 if member.removed:
@@ -132,11 +120,9 @@ class Forest(NamedTuple):
 
     def tidied(self, settings: Settings) -> "Forest":
         """Return the same points as one part."""
-        return (
-            self
-            if self.is_tidy
-            else self._replace(members=(self._rebuilt(self.members, settings),))
-        )
+        if self.is_tidy:
+            return self
+        return Forest((self._rebuilt(self.members, settings),), self.next_id, self.version)
 
     def _gather(self, members: tuple[Member, ...]) -> tuple[list[Array], list[Array]]:
         living = [member.living(self.version) for member in members]
@@ -172,6 +158,8 @@ class Forest(NamedTuple):
         labels: Array = NO_INT32,
     ) -> None:
         """Fill in `out`. `kept` and `labels`, if in use, have an entry for every id ever given."""
+        if self.is_plain and not len(kept) + len(labels):
+            return self.members[0].part.search(settings, queries, NO_FILTER, out)
         count = len(queries.values)
         for member in self.members:
             found = (

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.engine.arrays import Array, rows_per_block
-from nearkin.engine.collectors import Neighbours, mark_missing, place_of
+from nearkin.engine.arrays import Array, kernel_ready, rows_per_block
+from nearkin.engine.answers import Neighbours, mark_missing, place_of
 from nearkin.engine.compile import inline, kernel
-from nearkin.engine.inputs import MISSING
+from nearkin.engine.answers import MISSING
 from nearkin.engine.threads import run_spans
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -67,8 +67,7 @@ def _list_members(of_row: Array, ends: Array, members: Array) -> None:
 def group_rows(points: Array) -> Groups:
     """Group the identical rows of a 2-D array of finite numbers, in linear time."""
     narrow = points.dtype in (np.uint8, np.float32)
-    points = np.require(points, None if narrow else np.float64, "CA").view()
-    points.flags.writeable = False  # one build of the kernel, whatever the caller's array allows
+    points = kernel_ready(points, points.dtype if narrow else np.float64)
     size, count = len(points), 0
     table, of_row = np.zeros(4 << size.bit_length() >> 1, np.int32), np.empty(size, np.int32)
     step = 16 * rows_per_block(points.shape[1])

@@ -8,9 +8,6 @@ import numpy as np
 from nearkin.engine.arrays import NO_BYTES, NO_INT32, NO_INT64, Array
 from nearkin.engine.compile import inline
 
-MISSING = int(np.iinfo(np.int64).max)
-"""The row number in a slot with no neighbour. Using it as an index raises."""
-
 
 class Points(NamedTuple):
     """Stored points, in whichever order and layout suits the traversal.
@@ -52,6 +49,11 @@ class Queries(NamedTuple):
     limits: Array  # the greatest distance wanted: one for all, or one each
     own: Array = NO_INT64  # a stored row that the query must not find
     labels: Array = NO_INT32  # stored rows with this label are skipped
+
+    def of_batch(self, start: int, stop: int) -> "Queries":
+        """Return these values with the limits, rows and labels of queries `start` to `stop`."""
+        limits = self.limits if len(self.limits) == 1 else self.limits[start:stop]
+        return Queries(self.values, limits, self.own[start:stop], self.labels[start:stop])
 
     def select(self, chosen: slice | Array) -> "Queries":
         """Return some of the queries."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nearkin.engine.arrays import Array, rows_per_block
-from nearkin.engine.collectors import Neighbours, mark_missing, place_of
+from nearkin.engine.arrays import Array, kernel_ready, rows_per_block
+from nearkin.engine.answers import Neighbours, mark_missing, place_of
 from nearkin.engine.compile import kernel
 from nearkin.engine.ordering import merge_runs
 from nearkin.engine.threads import run_spans
@@ -37,8 +37,8 @@ def merge_nearest(answers: Sequence[tuple[Array, Array]], k: int) -> tuple[Array
     best = Neighbours.empty(count, 0)
     for distances, rows in answers:
         flat = (
-            np.require(distances, np.float64, "CAW").ravel(),
-            np.require(rows, np.int64, "CAW").ravel(),
+            kernel_ready(distances, np.float64).ravel(),
+            kernel_ready(rows, np.int64).ravel(),
         )
         merged = Neighbours.empty(count, int(k))
         merge(best, Neighbours(*flat, rows.shape[1]), merged, count, 1)

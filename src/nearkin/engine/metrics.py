@@ -54,6 +54,7 @@ class Metric(NamedTuple):
     weights: Array | None  # multiply each term of the exact distance
     scales: Array | None  # multiply each gap in the screen
     periods: Array | None  # infinite on an axis that does not wrap
+    variant: int  # tells apart the metrics that need different builds of a kernel
 
 
 def make_metric(
@@ -68,7 +69,8 @@ def make_metric(
 
     `unit` is a power of two that brings typical gaps to where their squares fit in a float64.
     """
-    screen: Screen = min(L2(), L1(), LInf(), key=lambda norm: abs(1 / norm.p - 1 / p))
+    screens: list[Screen] = [L2(), L1(), LInf()]
+    screen = min(screens, key=lambda norm: abs(1 / norm.p - 1 / p))
     # For p <= q, |x|_q <= |x|_p <= d ** (1/p - 1/q) * |x|_q (Hölder's inequality).
     ratio = dimensions ** (1 / screen.p - 1 / p)
     outward = 1 + 1e-12 + dimensions * 2.0**-50
@@ -80,7 +82,9 @@ def make_metric(
         if weights is not None:
             scales[:dimensions] *= weights ** (1 / p or 1)
     norm = screen if p == screen.p else Lp(p)
-    return Metric(norm, screen, report, stretch, shrink, weights, scales, periods)
+    options = norm is screen, weights is None, scales is None, periods is None
+    variant = sum(option << bit for bit, option in enumerate(options)) + 16 * int(min(screen.p, 3))
+    return Metric(norm, screen, report, stretch, shrink, weights, scales, periods, variant)
 
 
 @inline

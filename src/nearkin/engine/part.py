@@ -6,9 +6,10 @@ import numpy as np
 
 from nearkin.engine import groups as grouping
 from nearkin.engine.arrays import NO_INT64, Array
-from nearkin.engine.collectors import Answer, Counts, Neighbours, wanted_each
+from nearkin.engine.answers import Answer, Counts, Neighbours
 from nearkin.engine.groups import Groups
-from nearkin.engine.inputs import MISSING, NO_FILTER, Filter, Queries
+from nearkin.engine.answers import MISSING
+from nearkin.engine.inputs import NO_FILTER, Filter, Queries
 from nearkin.engine.kdtree.tree import Tree
 from nearkin.engine.metrics import Metric
 from nearkin.engine.planner import Planner, count_steps, starts_with_tree
@@ -109,7 +110,7 @@ class Part:
     ) -> bool:
         """Whether indexing the kept rows costs less than skipping the others."""
         planner, searcher = self.planner, self.planner.searcher
-        kept, count, k = np.count_nonzero(wanted.kept), len(queries.values), wanted_each(answer)
+        kept, count, k = np.count_nonzero(wanted.kept), len(queries.values), answer.k
         if kept == 0 or self._groups is not None:
             return True
         if isinstance(searcher, Scan):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.engine.arrays import NO_INT64, Array
-from nearkin.engine.collectors import Answer, Counts, Neighbours, wanted_each
+from nearkin.engine.answers import Answer, Counts, Neighbours
 from nearkin.engine.inputs import NO_FILTER, Filter, Queries
 from nearkin.engine.kdtree.tree import Tree
 from nearkin.engine.metrics import Metric
@@ -102,7 +102,7 @@ class Planner:
     def _review_tree(
         self, tree: Any, metric: Metric, queries: Queries, answer: Answer, threads: int | None
     ) -> None:
-        scan_cost = self.scan_cost(wanted_each(answer))
+        scan_cost = self.scan_cost(answer.k)
         if self._asked < 16 * _PROBES or self._asked * self.size < _WORTH_CHANGING / 8:
             return
         asked, self._asked, self._next_review = self._asked, 0, 0
@@ -116,7 +116,7 @@ class Planner:
     def _review_scan(
         self, scan: Any, metric: Metric, queries: Queries, answer: Answer, threads: int | None
     ) -> None:
-        scan_cost, build = self.scan_cost(wanted_each(answer)), self.build_cost(self.size)
+        scan_cost, build = self.scan_cost(answer.k), self.build_cost(self.size)
         # Coding the points is a cost of the scan too, of about ten cycles a value for few queries.
         allowed = (
             scan_cost
@@ -155,7 +155,7 @@ def count_steps(
 ) -> float:
     """Walk a few of the queries, and return their mean steps. `thinned` divides k."""
     few = queries.select(slice(None, None, len(queries.values) // _PROBES + 1))
-    count, k = len(few.values), min(-(-wanted_each(answer) // thinned), tree.size)
+    count, k = len(few.values), min(-(-answer.k // thinned), tree.size)
     trial: Answer = Neighbours.empty(count, k)
     if isinstance(answer, Counts):
         trial = Counts(np.empty(count, np.int64))

@@ -6,15 +6,11 @@ under concurrent use or kill forked children, depending on its threading layer.
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from numba import config
-
 Item = TypeVar("Item")
-Steps = Iterable[object] | None
-"""What a task returns. A long task is a generator, and can be stopped wherever it yields."""
 
 _MOST_THREADS = 1024
 _pool: ThreadPoolExecutor
@@ -32,46 +28,63 @@ if hasattr(os, "register_at_fork"):
 
 def usable_threads(threads: int | None = None) -> int:
     """Return `threads`, or for None every usable core, as NUMBA_NUM_THREADS gives it."""
-    return int(config.NUMBA_NUM_THREADS if threads is None else threads)
+    if threads is not None:
+        return threads
+    from numba import config  # late, so that checking a small array does not load Numba
+
+    return int(config.NUMBA_NUM_THREADS)
 
 
-def run_each(task: Callable[[Item], Steps], items: Sequence[Item], threads: int | None) -> None:
-    """Run `task` on every item. The calling thread takes part, and so notices Ctrl-C."""
-    waiting = deque(items)
-    failed = False
+def run_each(task: Callable[[Item], Item | None], items: Sequence[Item], threads: int | None) -> None:
+    """Run `task` on every item. The calling thread takes part, and so notices Ctrl-C.
+
+    A task that would take long returns what is left of its item, and is called again with that. If
+    `items` is a deque, tasks may add to it.
+    """
+    waiting = items if isinstance(items, deque) else deque(items)
+    stopped = False
 
     def work() -> None:
-        nonlocal failed
+        nonlocal stopped
+        item = None
         try:
-            while not failed:
+            while not stopped:
                 try:
-                    item = waiting.popleft()
+                    item = waiting.popleft() if item is None else item
                 except IndexError:
                     return
-                for _ in task(item) or ():
-                    if failed:
-                        return
+                item = task(item)
         except BaseException:
-            failed = True
+            stopped = True
             raise
 
-    others = [_pool.submit(work) for _ in range(min(usable_threads(threads), len(items)) - 1)]
+    if len(waiting) < 2:
+        return work()
+    others = [_pool.submit(work) for _ in range(min(usable_threads(threads), len(waiting)) - 1)]
     try:
         work()
         for other in others:
             if not other.cancel():
                 other.result()
     finally:
-        failed = True
+        stopped = True
 
 
 def run_spans(
-    task: Callable[[int, int], Steps], count: int, size: int, threads: int | None
+    task: Callable[[int, int], int | None], count: int, size: int, threads: int | None
 ) -> None:
-    """Run `task(start, stop)` over `range(count)`, at most `size` at a time."""
-    if count > size:
-        run_each(
-            lambda start: task(start, min(start + size, count)), range(0, count, size), threads
-        )
-    elif count:
-        deque(task(0, count) or (), maxlen=0)
+    """Run `task(start, stop)` over `range(count)`, at most `size` at a time.
+
+    A task that would take long returns where it got to, and is called again from there.
+    """
+    if count <= size:
+        start: int | None = 0
+        while start is not None and start < count:
+            start = task(start, count)
+        return
+
+    def resume(span: tuple[int, int]) -> tuple[int, int] | None:
+        reached = task(*span)
+        return None if reached is None or reached >= span[1] else (reached, span[1])
+
+    run_each(resume, [(start, min(start + size, count)) for start in range(0, count, size)], threads)

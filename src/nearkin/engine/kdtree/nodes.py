@@ -36,8 +36,8 @@ def plan_nodes(splits: Array) -> int:
     count = 1
     for number in range(len(splits) - 1, -1, -1):
         split = splits[number]
-        if split.left:
-            left, right = splits[split.left], splits[split.left + 1]
+        if split.low:
+            left, right = splits[split.low], splits[split.low + 1]
             height = maximum(maximum(left.height, right.height), 1)
             fan = where(left.height == height, left.fan, 1) + where(
                 right.height == height, right.fan, 1
@@ -60,13 +60,13 @@ def link_nodes(splits: Array, tops: Array, children: Array) -> None:
             top -= 1
             number = waiting[top]
             split = splits[number]
-            if split.left and split.height == height:
-                waiting[top], waiting[top + 1] = split.left + 1, split.left
+            if split.low and split.height == height:
+                waiting[top], waiting[top + 1] = split.low + 1, split.low
                 top += 2
                 continue
             child = children[node, lane]
             child.start, child.stop, lane = split.start, split.stop, lane + 1
-            if split.left:
+            if split.low:
                 child.node, tops[count], count = count, number, count + 1
 
 

@@ -28,8 +28,8 @@ def fill_router(splits: Array, router: Router) -> None:
         number = numbers[at]
         split = splits[number]
         if 2 * at < len(numbers):
-            numbers[2 * at] = split.left if split.left else number
-            numbers[2 * at + 1] = split.left + 1 if split.left else number
+            numbers[2 * at] = split.low if split.low else number
+            numbers[2 * at + 1] = split.low + 1 if split.low else number
         router.axes[at], router.cuts[at] = split.axis, split.cut
 
 

@@ -5,6 +5,7 @@ side. The search prunes by boxes, not by cuts, so any split is correct and a goo
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from nearkin.engine.simd.arithmetic import (
     minimum,
     where,
 )
-from nearkin.engine.simd.lanes import bits, count_bits, set_bits
+from nearkin.engine.simd.lanes import bits, count_bits, low_bits, set_bits
 from nearkin.engine.simd.memory import claim, gather, load, local, store
 
 SPLIT = np.dtype(
@@ -27,7 +28,7 @@ SPLIT = np.dtype(
         ("cut", "f8"),
         ("start", "i4"),
         ("stop", "i4"),
-        ("left", "i4"),  # the right child follows it; 0 for a leaf
+        ("low", "i4"),  # the child below the cut, followed by the other; 0 for a leaf
         ("axis", "i4"),
         ("depth", "i2"),
         ("height", "i1"),  # see `nodes`
@@ -35,8 +36,8 @@ SPLIT = np.dtype(
     ],
     align=True,
 )
-LEAF = 32
-SMALLEST_LEAF = 4
+LEAF = 64
+SMALLEST_LEAF = 8
 MOST_DEPTH = 96
 """Below depth 64 a range is just halved, so no input costs more than n log n."""
 CLAIM = 64
@@ -45,14 +46,15 @@ USED, CROWDED = 0, 1
 """Shared counters: splits handed out, and long runs of identical points met."""
 
 _SAMPLE = 16
-_CROWD = 64
+_CROWD = 128
 
 
 @inline
-def _choose(columns: Array, start: int, size: int, scales: Array) -> tuple[int, float]:
+def _choose(columns: Array, start: int, size: int, scales: Array) -> tuple[int, float, int]:
     """Pick the widest axis of a sample, and a cut with some of the sample on each side.
 
-    The axis is -1 if the whole sample is one point.
+    The axis is -1 if the whole sample is one point. The flip is 255 if the low side is mostly at the
+    back already, as in half the ranges of a scanned cloud, which then need few swaps.
     """
     picks, sample = local(np.int32, _SAMPLE), local(columns, _SAMPLE)
     for i in range(_SAMPLE):  # uneven steps, so as not to fall in with a pattern in the rows
@@ -63,7 +65,7 @@ def _choose(columns: Array, start: int, size: int, scales: Array) -> tuple[int, 
         width = (lane_max(values) - lane_min(values)) * scales[axis]
         best, widest = where(width > widest, axis, best), maximum(width, widest)
     if best < 0:
-        return best, 0.0
+        return best, 0.0, 0
     values = gather(columns, best * columns.shape[1], picks, 0, 1, _SAMPLE)
     cut = lane_sum(values * (1 / _SAMPLE))
     if not 4 <= count_bits(bits(values < cut)) <= _SAMPLE - 4:
@@ -73,7 +75,8 @@ def _choose(columns: Array, start: int, size: int, scales: Array) -> tuple[int, 
         for i in range(_SAMPLE):
             if count_bits(bits(values < sample[i])) <= _SAMPLE // 2:
                 cut = maximum(cut, sample[i])
-    return best, float(cut)
+    below = bits(values < cut)
+    return best, float(cut), where(count_bits(below & 255) < count_bits(below >> 8), 255, 0)
 
 
 @inline
@@ -85,33 +88,40 @@ def _strays(
     for i in range(start, stop, 8):
         hits = bits(load(columns, base + i, 8) < cut) ^ flip
         store(out, count, set_bits(hits) + i)
-        count += count_bits(hits & ((1 << minimum(stop - i, 8)) - 1))
+        count += count_bits(hits & low_bits(minimum(stop - i, 8)))
     return count
 
 
 @inline
 def _partition(
-    columns: Array, rows: Array, start: int, stop: int, axis: int, cut: float, strays: Array
+    columns: Array, rows: Array, start: int, stop: int, axis: int, cut: float, flip: int, strays: Array
 ) -> int:
-    """Move the points below `cut` to the front of a range, and return where they end."""
-    base, middle = axis * columns.shape[1], start
+    """Move the points below `cut` to the front of a range, or with `flip` 255, to the back.
+
+    Returns where the two sides meet.
+    """
+    base, below = axis * columns.shape[1], 0
     for i in range(start, stop, 32):
-        below = bits(load(columns, base + i, 32) < cut)
-        middle += count_bits(below & ((1 << minimum(stop - i, 32)) - 1))
-    high, low = strays[0], strays[1]
-    count = _strays(columns, base, start, middle, cut, 255, high)
-    _strays(columns, base, middle, stop, cut, 0, low)
-    for j in range(0, len(columns), 3):
+        below += count_bits(bits(load(columns, base + i, 32) < cut) & low_bits(minimum(stop - i, 32)))
+    middle = stop - below if flip else start + below
+    front, back = strays[0], strays[1]
+    count = _strays(columns, base, start, middle, cut, flip ^ 255, front)
+    _strays(columns, base, middle, stop, cut, flip, back)
+    for i in range(count):
+        a, b = front[i], back[i]
+        rows[a], rows[b] = rows[b], rows[a]
+    for j in range(len(columns)):
         for i in range(count):
-            a, b = high[i], low[i]
+            a, b = front[i], back[i]
             columns[j, a], columns[j, b] = columns[j, b], columns[j, a]
-            if j + 1 < len(columns):
-                columns[j + 1, a], columns[j + 1, b] = columns[j + 1, b], columns[j + 1, a]
-            if j + 2 < len(columns):
-                columns[j + 2, a], columns[j + 2, b] = columns[j + 2, b], columns[j + 2, a]
-            if j == 0:
-                rows[a], rows[b] = rows[b], rows[a]
     return middle
+
+
+@inline
+def _new_leaf(split: Any, start: int, stop: int, depth: int) -> None:
+    split.start, split.stop, split.depth = start, stop, depth
+    split.low = split.axis = split.height = 0
+    split.cut = 0.0
 
 
 @kernel
@@ -126,28 +136,32 @@ def split_down(
     strays: Array,
 ) -> None:
     """Split the range of `splits[root]` until no piece has more than `largest` points."""
+    if root == 0:
+        _new_leaf(splits[0], 0, len(rows), 0)
     waiting = local(np.int64, MOST_DEPTH)
     waiting[0], top = root, 1
     free = last = 0
     while top:
         top -= 1
         split = splits[waiting[top]]
-        start, stop = np.int64(split.start), np.int64(split.stop)
+        start, stop = split.start + 0, split.stop + 0
         if stop - start <= largest:
             continue
-        axis, cut = _choose(columns, start, stop - start, scales)
+        axis, cut, flip = _choose(columns, start, stop - start, scales)
         if axis < 0 and stop - start > _CROWD:
             counters[CROWDED] = 1
         middle = (start + stop) // 2
         if axis >= 0 and split.depth < MOST_DEPTH - 32:
-            middle = _partition(columns, rows, start, stop, axis, convert(cut, columns), strays)
+            middle = _partition(columns, rows, start, stop, axis, convert(cut, columns), flip, strays)
             middle = minimum(maximum(middle, start + SMALLEST_LEAF), stop - SMALLEST_LEAF)
         if free == last:
             free = claim(counters, USED, CLAIM)
             last = free + CLAIM
-        split.left, split.axis, split.cut = free, maximum(axis, 0), cut
-        left, right = splits[free], splits[free + 1]
-        left.start, left.stop, right.start, right.stop = start, middle, middle, stop
-        left.depth = right.depth = split.depth + 1
-        waiting[top], waiting[top + 1] = free + 1, free
+        split.low, split.axis, split.cut = free, maximum(axis, 0), cut
+        front, back = free + (flip & 1), free + 1 - (flip & 1)
+        _new_leaf(splits[front], start, middle, split.depth + 1)
+        _new_leaf(splits[back], middle, stop, split.depth + 1)
+        waiting[top], waiting[top + 1] = back, front
         top, free = top + 2, free + 2
+    for unused in range(free, last):
+        splits[unused].low = 0

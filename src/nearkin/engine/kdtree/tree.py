@@ -1,6 +1,6 @@
 """Builds a kd-tree and runs its searches, on as many threads as the work deserves."""
 
-from collections.abc import Iterator
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,16 @@ from nearkin.engine.arrays import (
     round_up,
     rows_per_block,
 )
-from nearkin.engine.collectors import Answer, make_collector, wanted_each
+from nearkin.engine.answers import Answer
+from nearkin.engine.collectors import scratch_for
+from nearkin.engine.compile import Shortcut
 from nearkin.engine.inputs import Filter, Points, Queries, screen_errors
 from nearkin.engine.kdtree import nodes, route, split
 from nearkin.engine.kdtree.walk import Nodes, walk
 from nearkin.engine.metrics import Metric
 from nearkin.engine.threads import run_each, run_spans, usable_threads
 
+_walk = Shortcut(walk)
 _NO_LABELS = np.empty((0, nodes.FAN), np.int32)
 _NO_ROUTER = route.Router(NO_INT32, np.empty(0))
 _UNROLLED = (2, 3)
@@ -45,6 +48,7 @@ class Tree:
 
         run_spans(copy, size, rows_per_block(dimensions), threads)
         width = (0,) * dimensions if dimensions in _UNROLLED else dimensions
+        self._variant, self._effort = (dtype.itemsize, type(width) is int or width), min(dimensions, 16) ** 2
         errors = screen_errors(dtype, dimensions)
         self.points = Points(self._columns.ravel(), 1, step, width, 0.0, rows, *errors)
 
@@ -58,32 +62,27 @@ class Tree:
             route.fill_router(splits, self._router)
 
     def _split(self, scales: Array, threads: int | None) -> Array:
-        size, rows = self.size, self.points.rows
-        # Threads share the big ranges one split at a time, then take a small range each.
-        share = min(max(4096, size // (8 * usable_threads(threads))), (1 << 20) // self.dimensions)
+        size, rows, threads = self.size, self.points.rows, usable_threads(threads)
+        # Big ranges are split once and their halves queued. A small one is a task to the end.
+        share = max(min(size // (4 * threads), 1 << 16), 1 << 13) if self.dimensions <= 16 else (1 << 20) // self.dimensions
         share = max(share, 2 * split.LEAF)
         tasks = 2 * split.MOST_DEPTH * (size // share) + 1
-        splits = np.zeros(2 * size // split.SMALLEST_LEAF + split.CLAIM * tasks + 1, split.SPLIT)
-        splits["stop"][0] = size
-        counters = np.array([1, 0])
+        splits = np.empty(2 * size // split.SMALLEST_LEAF + split.CLAIM * tasks + 1, split.SPLIT)
+        counters, waiting = np.array([1, 0]), deque([(0, size)])
 
         def divide(piece: tuple[int, int]) -> None:
             number, count = piece
             largest = count - 1 if count > share else split.LEAF
             strays = np.empty((2, count // 2 + 16), np.int32)
             split.split_down(self._columns, rows, scales, splits, counters, number, largest, strays)
+            if count > share:
+                low = int(splits[number]["low"])
+                sizes = [int(half["stop"] - half["start"]) for half in splits[low : low + 2]]
+                waiting.extend(sorted(zip((low, low + 1), sizes, strict=True), key=lambda each: -each[1]))
 
-        big, small = [(0, size)], []
-        if size <= share:
-            big, small = small, big
-        while big:
-            run_each(divide, big, threads)
-            halves = [int(splits["left"][number]) + side for number, _ in big for side in (0, 1)]
-            pieces = [(half, int(splits["stop"][half] - splits["start"][half])) for half in halves]
-            pieces.sort(key=lambda piece: -piece[1])
-            big = [piece for piece in pieces if piece[1] > share]
-            small += pieces[len(big) :]
-        run_each(divide, sorted(small, key=lambda piece: -piece[1]), threads)
+        while 0 < len(waiting) < threads:
+            run_each(divide, [waiting.popleft() for _ in range(len(waiting))], threads)
+        run_each(divide, waiting, threads)
         self.crowded = bool(counters[split.CROWDED])
         return splits[: counters[split.USED]]
 
@@ -121,31 +120,31 @@ class Tree:
         threads: int | None,
         rows: Array | None = None,
     ) -> int:
-        """Fill in `answer`, calling the points `rows` if given. Returns the steps taken."""
+        """Fill in `answer`, calling the points `rows` if given. Returns the steps taken, if on one thread."""
         points = self.points if rows is None else self.points._replace(rows=rows)
-        tree, count, steps = self._nodes, len(queries.values), []
+        tree, count, steps = self._nodes, len(queries.values), 0
         if len(wanted.labels):
             tree = tree._replace(labels=np.empty(tree.children.shape, np.int32))
             nodes.label_children(tree.children, points.rows, wanted.labels, tree.labels)
         order = self._order(queries.values, threads) if count >= 512 else NO_INT32
-        budget = (1 << 22) // self.dimensions + 1
+        variant = self._variant, metric.variant, type(answer)
 
-        def answer_span(start: int, stop: int) -> Iterator[None]:
-            scratch = make_collector(answer, 1), np.empty(self.dimensions, points.values.dtype)
-            while start < stop:
-                start, taken = walk(
-                    tree, points, metric, wanted, queries, order, start, stop, *scratch, budget
-                )
-                steps.append(taken)
-                yield
+        def step(start: int, stop: int) -> int:
+            nonlocal steps
+            scratch, query = scratch_for(answer, 1), np.empty(self.dimensions, points.values.dtype)
+            start, taken = _walk(
+                variant, tree, points, metric, wanted, queries, order, start, stop, answer, scratch, query
+            )
+            steps += taken
+            return start
 
         # A span is long enough to be worth a thread, and short enough to end with the others.
-        effort = (wanted_each(answer) + 8) * min(self.dimensions, 16) ** 2
-        span = min(
-            max(count // (16 * usable_threads(threads)), 40_000 // effort), 500_000 // effort
-        )
-        run_spans(answer_span, count, span + 1, threads)
-        return sum(steps)
+        effort = (answer.k + 8) * self._effort
+        span = 40_000 // effort + 1
+        if count > span:
+            span = min(max(count // (16 * usable_threads(threads)), span), 12 * span)
+        run_spans(step, count, span, threads)
+        return steps
 
     def _order(self, queries: Array, threads: int | None) -> Array:
         if self._router is _NO_ROUTER:

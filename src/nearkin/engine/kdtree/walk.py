@@ -1,7 +1,7 @@
 """The search of a kd-tree (Friedman, Bentley and Finkel, 1977), eight children at a time."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,13 @@ from nearkin.engine.kdtree.nodes import FAN
 from nearkin.engine.kdtree.split import LEAF, MOST_DEPTH
 from nearkin.engine.metrics import Metric, round_query, shorter_way, times
 from nearkin.engine.simd.arithmetic import lane_min, maximum, minimum, where
-from nearkin.engine.simd.lanes import bits, counted, first_bit, lane_numbers, splat
+from nearkin.engine.simd.lanes import bits, counted, first_bit, lane_numbers, low_bits, splat
 from nearkin.engine.simd.memory import load, local, prefetch, store
 from nearkin.engine.simd.primitive import Lanes
 
 DONE = math.nan
 """Stands for the gap to a child that has been dealt with: no bound admits it."""
+_BUDGET = 1 << 20
 _PATH_GAPS = MOST_DEPTH * FAN
 
 
@@ -40,17 +41,20 @@ def walk(
     order: Array,
     start: int,
     stop: int,
-    collector: Collector,
+    answer: Any,
+    scratch: Array,
     query: Array,
-    budget: int,
 ) -> tuple[int, int]:
-    """Answer queries `start` to `stop` of `order`, or as many as `budget` steps allow.
+    """Answer queries `start` to `stop` of `order`, or as many as take a fraction of a second.
 
     Returns where it stopped, and the steps it took.
     """
     path, path_gaps = local(np.int64, MOST_DEPTH), local(query, _PATH_GAPS)
+    habits = local(np.uint8, MOST_DEPTH)
+    store(habits, 0, splat(0, habits, MOST_DEPTH))
+    collector = answer.collector(scratch, 1)
     seat, steps = collector.seats[0], 0
-    while start < stop and steps < budget:
+    while start < stop and steps * len(query) < _BUDGET:
         q = _next_query(queries, order, start)
         label = queries.labels[q] if len(queries.labels) else 0
         error = round_query(metric, points, queries.values, q, query)
@@ -65,7 +69,7 @@ def walk(
                 depth -= 1
                 node, gaps = path[depth], load(path_gaps, depth * FAN, FAN)
                 continue
-            lane = first_bit(bits(gaps == lane_min(minimum(gaps, math.inf))))
+            lane = _nearest_child(gaps, habits, depth)
             gaps = where(lane_numbers(FAN) == lane, DONE, gaps)
             child, steps = nodes.children[node, lane], steps + 1
             if child.node:  # descend into the nearest child
@@ -75,7 +79,7 @@ def walk(
                 gaps = _open(nodes, node, points, metric, wanted, query, label, collector)
                 continue
             values = _leaf_values(points, metric, query, child.start)
-            hits = bits(values <= seat.bound) & ((1 << (child.stop - child.start)) - 1)
+            hits = bits(values <= seat.bound) & low_bits(child.stop - child.start)
             if filters(wanted):
                 hits = _admitted(wanted, points, label, hits, child.start)
             if hits:
@@ -91,6 +95,21 @@ def _next_query(queries: Queries, order: Array, turn: int) -> int:
         return turn
     prefetch(queries.values, order[minimum(turn + 4, len(order) - 1)] * queries.values.shape[1])
     return int(order[turn])
+
+
+@inline
+def _nearest_child(gaps: Lanes, habits: Array, depth: int) -> int:
+    """Pick the child with the least gap.
+
+    Usually the child that held the last query holds this one too. Trying it first lets the
+    processor run ahead to the next level before the gaps are known.
+    """
+    if bits(gaps == 0) >> habits[depth] & 1:
+        return int(np.int64(habits[depth]))
+    least = lane_min(minimum(gaps, math.inf))
+    lane = first_bit(bits(gaps == least))
+    habits[depth] = where(least == 0, lane, habits[depth])
+    return int(lane)
 
 
 @inline

@@ -1,13 +1,14 @@
 """Runs the scan: codes when they will repay their cost, and blocks of queries on threads."""
 
 import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.engine.arrays import NO_BYTES, Array, round_up
-from nearkin.engine.collectors import Answer, Neighbours, make_collector, wanted_each
+from nearkin.engine.answers import Answer, Neighbours
+from nearkin.engine.collectors import scratch_for
+from nearkin.engine.compile import Shortcut
 from nearkin.engine.inputs import NO_FILTER, Filter, Queries
 from nearkin.engine.metrics import Metric
 from nearkin.engine.norms import Lp
@@ -23,8 +24,12 @@ from nearkin.engine.scan.codes import (
 from nearkin.engine.scan.rows import copy_bytes, store_rows
 from nearkin.engine.scan.tiles import TILE, ByteQueries, FloatQueries, scan_tiles
 from nearkin.engine.simd.octets import HAS_DOT_PRODUCT, PANEL_BYTES
-from nearkin.engine.threads import run_spans, usable_threads
+from nearkin.engine.threads import run_each, usable_threads
 
+_Block = tuple[int, int, int, tuple[Any, ...]]
+"""A range of queries, the next point for them to meet, and what the kernel keeps between calls."""
+
+_scan_tiles = Shortcut(scan_tiles)
 _MOST_BYTE_AXES = 32768
 _BYTES_A_CYCLE = 80 if HAS_DOT_PRODUCT else 28
 
@@ -100,7 +105,7 @@ class Scan:
         progress = self._progress if self._progress.key == key else _Progress(key)
         asked, effort, screening = progress.asked + count, progress.effort, progress.screening
         values = asked * self.size * self.dimensions
-        if 96 <= self.dimensions <= 4096 and effort < 2 and asked >= 512 and values >= 2e10:
+        if 96 <= self.dimensions <= 4096 and effort < 2 and min(asked, self.size // 8) >= 512 and values >= 2e10:
             coder = self._best_coder(metric, threads)
             effort, screening = 2, self._encode(coder, threads)
         elif effort < 1 and asked >= 8 and asked * self.size >= 30_000:
@@ -173,33 +178,34 @@ class Scan:
         # One call takes a fraction of a second even if nothing is discarded.
         budget = (1 << 24 if isinstance(metric.norm, Lp) else 1 << 29) // (self.dimensions + 64)
 
-        def answer_block(first: int, last: int) -> Iterator[None]:
-            block, coded = queries.values[first:last], no_codes
-            in_panels = (last - first) * (8 + codes.width / 12) > lanes * pair_cost(codes.width)
-            if screening and (in_panels or codes.step * 2 <= self._table[0].nbytes):
-                shifted = block - points.origin if points.origin else block
-                coded = encode_queries(
-                    screening.coder, screening.error, shifted, in_panels=in_panels
-                )
-            rounded, collector = self._room_for(block, metric), make_collector(answer, last - first)
-            stride = round_up(budget // (last - first) + 1, TILE)
-            for start in range(0, self.size, stride):
-                span = start, min(start + stride, self.size)
-                arguments = points, codes, metric, wanted, queries, first, rounded, coded, collector
-                survivors.append(scan_tiles(*arguments, *span))
-                yield
+        variant = points.values.itemsize, metric.variant, type(answer)
 
-        most = min(512, (1 << 18) // wanted_each(answer), (1 << 20) // self.dimensions) + 1
+        def step(block: _Block) -> _Block | None:
+            first, last, start, state = block
+            if not state:
+                values, coded = queries.values[first:last], no_codes
+                in_panels = len(values) * (8 + codes.width / 12) > lanes * pair_cost(codes.width)
+                if screening and (in_panels or codes.step * 2 <= self._table[0].nbytes):
+                    shifted = values - points.origin if points.origin else values
+                    coded = encode_queries(screening.coder, screening.error, shifted, in_panels=in_panels)
+                state = self._room_for(values, metric, rows is None), coded, answer, scratch_for(answer, len(values))
+            stop = min(start + round_up(budget // (last - first) + 1, TILE), self.size)
+            arguments = points, codes, metric, wanted, queries, first, *state, start, stop
+            survivors.append(_scan_tiles((variant, type(state[0])), *arguments))
+            return (first, last, stop, state) if stop < self.size else None
+
+        most = min(512, (1 << 18) // answer.k, (1 << 20) // self.dimensions) + 1
         shares = usable_threads(threads) if count * self.size * (self.dimensions + 8) > 1e7 else 1
         size = -(-count // round_up(-(-count // most), shares))
-        run_spans(answer_block, count, round_up(size, lanes) if size > lanes else size, threads)
+        size = round_up(size, lanes) if size > lanes else size
+        run_each(step, [(at, min(at + size, count), 0, ()) for at in range(0, count, size)], threads)
         return sum(survivors)
 
-    def _room_for(self, block: Array, metric: Metric) -> FloatQueries | ByteQueries:
+    def _room_for(self, block: Array, metric: Metric, in_order: bool) -> FloatQueries | ByteQueries:
         """Allocate rows for a block of queries, in bytes if the queries and the points are."""
         shape = len(block), round_up(self.dimensions, 32)
         if self.in_bytes and metric.scales is None and self.dimensions <= _MOST_BYTE_AXES:
             rows = np.zeros(shape, np.uint8)
             if copy_bytes(block, self.points.origin, rows[:, : self.dimensions]):
-                return ByteQueries(rows)
+                return ByteQueries(rows, in_order and metric.norm is metric.screen)
         return FloatQueries(np.zeros(shape, np.float32 if self.in_bytes else self._table.dtype))

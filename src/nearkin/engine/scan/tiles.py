@@ -1,18 +1,18 @@
 """The scan's kernel: a block of queries against the points, a tile at a time."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.engine.arrays import Array
-from nearkin.engine.collectors import Collector
 from nearkin.engine.compile import inline, inline_methods, kernel
 from nearkin.engine.inputs import Filter, Points, Queries, admits, filters
 from nearkin.engine.metrics import Metric, round_query
 from nearkin.engine.norms import Screen
 from nearkin.engine.scan.codes import Codes, QueryCodes
 from nearkin.engine.simd.arithmetic import convert, minimum, where
-from nearkin.engine.simd.lanes import bits, first_bit, lane_numbers, lanes_in, lanes_of, splat
+from nearkin.engine.simd.lanes import bits, first_bit, lane_numbers, lanes_in, lanes_of, low_bits, splat
 from nearkin.engine.simd.memory import load, local, store
 from nearkin.engine.simd.octets import PANEL_BYTES
 from nearkin.engine.simd.primitive import Lanes
@@ -48,6 +48,9 @@ class FloatQueries(NamedTuple):
 
     rows: Array
 
+    def to_beat(self, seat: Any) -> float:
+        return math.inf
+
     def value(self, metric: Metric, points: Points, position: int, seat: int) -> Lanes:
         lanes = lanes_in(self.rows, 64)
         totals, last = splat(0, self.rows, lanes), (points.width - 1) & -lanes
@@ -67,6 +70,13 @@ class ByteQueries(NamedTuple):
     """Queries that are bytes as the points are, and few enough axes for an int32 to hold a sum."""
 
     rows: Array
+    decisive: bool  # the screen value fixes the distance, and points come in the order of rows
+
+    def to_beat(self, seat: Any) -> float:
+        # A later row loses a tie, so it has to be a whole unit nearer. Ties are common in bytes.
+        if self.decisive and 1 <= seat.enough < 2**24:
+            return float(int(seat.enough) - 1)
+        return math.inf
 
     def value(self, metric: Metric, points: Points, position: int, seat: int) -> Lanes:
         at = position * points.point_step
@@ -128,11 +138,13 @@ def _screen_rows(
 
 
 @inline
-def _set_threshold(screen: Screen, coded: QueryCodes, seat: int, span: float) -> None:
+def _set_threshold(
+    metric: Metric, rounded: FloatQueries | ByteQueries, coded: QueryCodes, seat: int, state: Any
+) -> None:
     if len(coded.thresholds):
-        reach = screen.unroot(span * coded.gain + coded.errors[seat])
-        threshold = (reach - coded.constants[seat]) / coded.divisor + 1
-        coded.thresholds[seat] = minimum(threshold, 2.0**31 - 1)
+        span = minimum(state.span, metric.screen.root(rounded.to_beat(state)))
+        reach = metric.screen.unroot(span * coded.gain + coded.errors[seat])
+        coded.thresholds[seat] = minimum((reach - coded.constants[seat]) / coded.divisor, 2.0**31 - 1)
 
 
 @kernel
@@ -145,7 +157,8 @@ def scan_tiles(
     first_query: int,
     rounded: FloatQueries | ByteQueries,
     coded: QueryCodes,
-    collector: Collector,
+    answer: Any,
+    scratch: Array,
     start: int,
     stop: int,
 ) -> int:
@@ -154,13 +167,14 @@ def scan_tiles(
     Without codes, every pair goes on to the second stage. Returns how many did.
     """
     screen, lanes, block = metric.screen, lanes_in(codes.words, PANEL_BYTES), len(rounded.rows)
+    collector = answer.collector(scratch, block)
     hits, survivors = local(np.int64, TILE), 0
     store(hits, 0, splat(0, hits, TILE))
     for seat in range(block if start == 0 else 0):
         q = first_query + seat
         error = round_query(metric, points, queries.values, q, rounded.rows[seat])
         collector.begin(seat, metric, points, queries, q, error)
-        _set_threshold(screen, coded, seat, collector.seats[seat].span)
+        _set_threshold(metric, rounded, coded, seat, collector.seats[seat])
 
     for tile in range(start, stop, TILE):
         count = minimum(stop - tile, TILE)
@@ -171,8 +185,8 @@ def scan_tiles(
             elif len(coded.thresholds):
                 _screen_rows(screen, codes, coded, panel, seats, tile, count, hits)
             else:
-                store(hits, 0, splat(_low_bits(seats), hits, TILE))
-            busy = ~bits(load(hits, 0, TILE) == 0) & _low_bits(count)
+                store(hits, 0, splat(low_bits(seats), hits, TILE))
+            busy = ~bits(load(hits, 0, TILE) == 0) & low_bits(count)
             while busy:
                 position, waiting = tile + first_bit(busy), hits[first_bit(busy)]
                 busy &= busy - 1
@@ -184,17 +198,13 @@ def scan_tiles(
                         if not admits(wanted, points.rows[position], label):
                             continue
                     value, survivors = rounded.value(metric, points, position, seat), survivors + 1
-                    if value <= convert(collector.seats[seat].bound, value):
+                    state = collector.seats[seat]
+                    if value <= convert(minimum(state.bound, rounded.to_beat(state)), value):
                         collector.offer(
                             seat, metric, points, queries, splat(value, value, 8), 1, position
                         )
-                        _set_threshold(screen, coded, seat, collector.seats[seat].span)
+                        _set_threshold(metric, rounded, coded, seat, collector.seats[seat])
 
     for seat in range(block if stop == len(points.rows) else 0):
         collector.finish(seat, metric, points, queries)
     return survivors
-
-
-@inline
-def _low_bits(count: int) -> int:
-    return int(np.int64(np.uint64(0xFFFFFFFFFFFFFFFF) >> np.uint64(64 - count)))

@@ -68,6 +68,14 @@ def first_bit(out: Emitter, mask: Value) -> Code:
     return out.builder.cttz(mask.code, cgutils.true_bit)
 
 
+@primitive(lambda count: types.int64)
+def low_bits(out: Emitter, count: Value) -> Code:
+    """An integer with its lowest `count` bits set, for a count from 0 to 64."""
+    builder, shift = out.builder, out.cast(count, types.int64)
+    short = builder.sub(builder.shl(I64(1), shift), I64(1))
+    return builder.select(builder.icmp_signed("<", shift, I64(64)), short, I64(-1))
+
+
 _SET_BITS = bytearray(
     lane for mask in range(256) for lane in sorted(range(8), key=lambda bit: ~mask >> bit & 1)
 )

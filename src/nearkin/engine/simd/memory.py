@@ -1,5 +1,7 @@
 """Reading and writing vectors, and other ways for kernels to touch memory."""
 
+from typing import Any
+
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -40,17 +42,33 @@ def gather(
     return result
 
 
+def _array(out: Emitter, kind: Any, data: Code, count: Code) -> Code:
+    context, element = out.context, out.context.get_data_type(kind.dtype)
+    size = context.get_constant(types.intp, context.get_abi_sizeof(element))
+    array = context.make_array(kind)(context, out.builder)
+    data = out.builder.bitcast(data, element.as_pointer())
+    populate_array(array, data, shape=[count], strides=[size], itemsize=size, meminfo=None)
+    return array._getvalue()
+
+
 @primitive(lambda like, count: count.literal_value and types.Array(lane_type(like), 1, "C"))
 def local(out: Emitter, like: Value, count: Value) -> Code:
     """An unset array of a constant length on the stack. It must not outlive the function."""
-    context, builder = out.context, out.builder
-    element = context.get_data_type(out.result.dtype)
-    data = cgutils.alloca_once(builder, element, size=count.kind.literal_value)
+    element = out.context.get_data_type(out.result.dtype)
+    data = cgutils.alloca_once(out.builder, element, size=count.kind.literal_value)
     data.align = 64
-    size = context.get_constant(types.intp, context.get_abi_sizeof(element))
-    array = context.make_array(out.result)(context, builder)
-    populate_array(array, data, shape=[count.code], strides=[size], itemsize=size, meminfo=None)
-    return array._getvalue()
+    return _array(out, out.result, data, count.code)
+
+
+@primitive(lambda space, like, count: types.Tuple([types.Array(lane_type(like), 1, "C"), space]))
+def carve(out: Emitter, space: Value, like: Value, count: Value) -> Code:
+    """Take an array of `count` elements from the front of the bytes `space`; return it and the rest."""
+    context, builder, kind = out.context, out.builder, out.result[0]
+    whole, length = context.make_array(space.kind)(context, builder, space.code), out.cast(count, types.intp)
+    size = builder.mul(length, length.type(context.get_abi_sizeof(context.get_data_type(kind.dtype))))
+    out.address(space, Value(types.intp, builder.sub(size, size.type(1))))
+    rest = _array(out, space.kind, builder.gep(whole.data, [size]), builder.sub(whole.nitems, size))
+    return context.make_tuple(builder, out.result, [_array(out, kind, whole.data, length), rest])
 
 
 @primitive(lambda array, offset: types.void)
