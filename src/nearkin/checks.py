@@ -23,13 +23,37 @@ def real_array(values: ArrayLike, name: str) -> Array:
         raise ValueError(f"{name} has masked values: fill them in or drop their rows")
     try:
         array = np.asarray(values)
+        mixed = array.dtype.kind == "O" or not isinstance(values, np.ndarray)
         if array.dtype.kind == "O":
             array = np.array(array.tolist())
     except ValueError as error:
         raise ValueError(f"{name} must be numbers, in rows of one length ({error})") from None
     if array.dtype.kind not in "fiub":
         raise ValueError(f"{name} must be real numbers that float64 can hold, not {array.dtype}")
+    if mixed and array.dtype == np.float64 and array.ndim == 2:
+        _check_conversion(values, array, name)
     return array
+
+
+def _check_conversion(values: Any, array: Array, name: str) -> None:
+    """Refuse a large integer that was rounded because a list or a data frame has floats too."""
+    if not array.size or not max(array.max(), -array.min()) >= 2**53:
+        return
+    for column in np.flatnonzero((np.abs(array) >= 2**53).any(axis=0)).tolist():
+        if hasattr(values, "columns"):
+            given = getattr(values, "iloc", values)[:, column].to_list()
+        else:
+            given = [point[column] for point in values]
+        for row, value in enumerate(given):
+            if isinstance(value, int | np.integer) and int(value) != float(value):
+                raise _inexact(name, f"row {row}, column {column} is {value}")
+
+
+def _inexact(name: str, place: str) -> ValueError:
+    return ValueError(
+        f"{name}: {place}, which float64 cannot hold exactly. "
+        "Subtract an origin, such as the column's lowest value, or round to float64 yourself"
+    )
 
 
 def _faults(block: Array) -> Array | None:
@@ -70,10 +94,7 @@ def check_values(table: Array, name: str, threads: int | None) -> None:
         place = f"row {row}, column {column} is {'NaN' if np.isnan(value) else value}"
         if not np.isfinite(value):
             raise ValueError(f"{name} must be finite, with no NaN or infinity, but {place}")
-        raise ValueError(
-            f"{name}: {place}, which float64 cannot hold exactly. "
-            "Subtract an origin, such as the column's lowest value, or round to float64 yourself"
-        )
+        raise _inexact(name, place)
 
 
 def whole_number(value: Any, name: str) -> int:

@@ -285,7 +285,7 @@ class Index:
     ) -> Array:
         counts, total = np.full(count, -1 if table is None else 0), 0
         for start, stop, batch in self._batches(forest, table, count, limits, 0):
-            forest.count(self._settings, batch, counts[start:stop])
+            forest.count_into(self._settings, batch, counts[start:stop])
             if listing and (total := total + int(counts[start:stop].sum())) > 1 << 20:
                 require_memory(16 * total, f"the {total:,} or more neighbours within the radius")
         return counts

@@ -142,7 +142,7 @@ class Forest:
         kept, labels = (each[mine] if len(each) else each for each in (kept, labels))
         return Filter(kept, member.removed_in, self.version, labels)
 
-    def count(self, settings: Settings, queries: Queries, counts: Array) -> None:
+    def count_into(self, settings: Settings, queries: Queries, counts: Array) -> None:
         """Add to `counts` the points within each query's limit."""
         for member in self.members:
             found = Counts(np.empty_like(counts))

@@ -79,6 +79,9 @@ class L1(NamedTuple):
     def root(self, total: Lanes) -> Lanes:
         return total
 
+    def unroot(self, length: Lanes) -> Lanes:
+        return length
+
     def accumulate(self, total: Lanes, gap: Lanes) -> Lanes:
         return total + magnitude(gap)
 
@@ -91,8 +94,15 @@ class L1(NamedTuple):
     def byte_step(self, totals: Lanes, point: Lanes, query: Lanes) -> Lanes:
         return octets.summed_gaps8(totals, point, query)
 
-    unroot = byte_end = code_end = root
-    code_step = byte_step
+    def byte_end(self, totals: Lanes) -> Lanes:
+        return totals
+
+    def code_step(self, totals: Lanes, point: Lanes, query: Lanes) -> Lanes:
+        return self.byte_step(totals, point, query)
+
+    def code_end(self, totals: Lanes) -> Lanes:
+        return totals
+
 
 
 @inline_methods
@@ -110,6 +120,9 @@ class LInf(NamedTuple):
     def root(self, total: Lanes) -> Lanes:
         return total
 
+    def unroot(self, length: Lanes) -> Lanes:
+        return length
+
     def accumulate(self, total: Lanes, gap: Lanes) -> Lanes:
         return maximum(total, magnitude(gap))
 
@@ -125,9 +138,11 @@ class LInf(NamedTuple):
     def byte_end(self, totals: Lanes) -> Lanes:
         return octets.highest_byte(totals)
 
-    unroot = root
-    code_step = byte_step
-    code_end = byte_end
+    def code_step(self, totals: Lanes, point: Lanes, query: Lanes) -> Lanes:
+        return self.byte_step(totals, point, query)
+
+    def code_end(self, totals: Lanes) -> Lanes:
+        return self.byte_end(totals)
 
 
 @inline_methods

@@ -11,6 +11,7 @@ from nearkin.engine.simd.memory import load, local, store
 _RUN = 128
 _LANES = 16
 _RUN_SPACE = _RUN + _LANES
+SORT_SPARE = _LANES
 
 
 @inline
@@ -77,7 +78,7 @@ def merge_runs(
 def sort_neighbours(distances: Array, rows: Array, count: int) -> int:
     """Sort the first `count` neighbours, using the second half of the arrays as well.
 
-    Returns where the sorted ones start. Each half needs 16 spare elements.
+    Returns where the sorted ones start. Each half needs `SORT_SPARE` spare elements.
     """
     source, target = len(rows) // 2, 0
     for start in range(0, count, _RUN):

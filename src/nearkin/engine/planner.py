@@ -15,7 +15,8 @@ from nearkin.engine.answers import Answer, Counts, Neighbours
 from nearkin.engine.inputs import NO_FILTER, Filter, Queries
 from nearkin.engine.kdtree.tree import Tree
 from nearkin.engine.metrics import Metric
-from nearkin.engine.scan.scan import Scan, pair_cost, survivor_cost
+from nearkin.engine.scan.scan import Scan
+from nearkin.engine.scan.screening import pair_cost, survivor_cost
 
 _ALWAYS_TREE = 5
 """With at most this many axes, no scan can compete."""
@@ -52,7 +53,9 @@ class Planner:
         algorithm: str,
         threads: int | None,
     ) -> None:
-        self._dtype, (self.size, self.dimensions) = dtype, source.shape
+        self._dtype = dtype
+        self.size: int = len(source)
+        self.dimensions: int = source.shape[1]
         self.searcher: Tree | Scan
         self._settled = algorithm != "auto" or self.dimensions <= _ALWAYS_TREE
         self._settled |= metric.periods is not None

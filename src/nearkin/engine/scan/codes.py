@@ -22,6 +22,7 @@ import numpy as np
 from nearkin.engine.arrays import SPARE, Array, aligned_zeros, round_up, rows_per_block
 from nearkin.engine.compile import kernel
 from nearkin.engine.norms import L1, L2, Screen
+from nearkin.engine.scan.rows import Rows
 from nearkin.engine.simd.arithmetic import (
     convert,
     lane_sum,
@@ -54,6 +55,7 @@ class Coder(NamedTuple):
     highest: int  # byte
     gain: float
     allowance: float
+    identity: bool = False  # the points are bytes, and serve as their own codes
 
 
 class Codes(NamedTuple):
@@ -155,33 +157,27 @@ def _encode(coder: Coder, values: Array, step: int, pitch: int, zero: int, codes
 
 
 def _pitch(coder: Coder) -> int:
-    """Return the spacing of the grid that queries need, to fit in the dot product's signed bytes."""
+    """Return the spacing of the grid on which queries fit the dot product's signed bytes."""
     return -(-coder.zero // SIGNED_LIMIT)
 
 
-def encode_points(
-    coder: Coder, values: Array, step: int, size: int, threads: int | None, *, own_codes: bool
-) -> tuple[Codes, float]:
-    """Return the codes of stored rows, and their greatest error.
-
-    With `own_codes` the rows are bytes that the coder leaves as they are, and are not copied.
-    """
-    code_step = step if own_codes else round_up(coder.width, 8)
-    octets = (
-        values if own_codes else aligned_zeros(size * code_step + 4 * code_step + SPARE, np.uint8)
-    )
+def encode_points(coder: Coder, rows: Rows, threads: int | None) -> tuple[Codes, float]:
+    """Return the codes of stored rows, and their greatest error."""
+    values, step, size = rows.points.values, rows.points.point_step, len(rows.table)
+    code_step = step if coder.identity else round_up(coder.width, 8)
+    octets = values if coder.identity else aligned_zeros(size * code_step + SPARE, np.uint8)
     word, errors = word_type(coder.screen), [0.0]
     offsets = np.zeros(size, word)
 
     def encode(start: int, stop: int) -> None:
         out = octets[start * code_step : stop * code_step].reshape(-1, code_step)
-        out = np.empty_like(out) if own_codes else out
+        out = np.empty_like(out) if coder.identity else out
         facts = _encode(coder, values[start * step :], step, 1, coder.zero, out)
         errors.append(facts[:, 0].max())
         if isinstance(coder.screen, L2):
             offsets[start:stop] = facts[:, 1].astype(word) // (2 * _pitch(coder))
 
-    if isinstance(coder.screen, L2) or not own_codes:
+    if isinstance(coder.screen, L2) or not coder.identity:
         run_spans(encode, size, rows_per_block(len(coder.centre)), threads)
     codes = Codes(octets, octets.view(word), code_step, round_up(coder.width, 8), offsets)
     return codes, max(errors) + coder.allowance

@@ -1,12 +1,25 @@
 """Stores points row by row: as bytes if that loses nothing, whatever type they came in."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearkin.engine.arrays import SPARE, Array, aligned_zeros, round_up, rows_per_block
 from nearkin.engine.inputs import Points, screen_errors
 from nearkin.engine.threads import run_spans
+
+
+class Rows(NamedTuple):
+    """Stored points, a 2-D view of their values, and the highest of those if they are bytes."""
+
+    points: Points
+    table: Array
+    highest: float
+
+    @property
+    def in_bytes(self) -> bool:
+        """Whether the values are bytes."""
+        return self.table.itemsize == 1
 
 
 def byte_range(source: Array, threads: int | None) -> tuple[float, float] | None:
@@ -38,10 +51,10 @@ def copy_bytes(source: Array, origin: float, target: Array) -> bool:
 
 def store_rows(
     source: Array, dtype: np.dtype[Any], threads: int | None
-) -> tuple[Points, Array, float]:
-    """Return the points, a 2-D view of their values, and the highest byte if they are bytes."""
+) -> Rows:
+    """Copy the points, as bytes if possible and otherwise as `dtype`."""
     size, dimensions = source.shape
-    lossy = []
+    lossy: list[int] = []
 
     def copy(start: int, stop: int) -> None:
         if table.dtype != np.uint8:
@@ -62,4 +75,4 @@ def store_rows(
             break
     rows = np.arange(size, dtype=np.int32)
     points = Points(values, step, 1, dimensions, origin, rows, *screen_errors(kind, dimensions))
-    return points, table, highest
+    return Rows(points, table, highest)

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+from nearkin import Index
+from nearkin.engine.groups import group_rows
+from nearkin.engine.merge import merge_nearest
+from tests.reference import all_distances, assert_same, nearest
+
+
+def surface(random, count, width):
+    return np.sin(random.random((count, 3)) @ np.random.default_rng(0).normal(size=(3, width)))
+
+
+@pytest.mark.parametrize(
+    ("make", "width", "count", "algorithm"),
+    [
+        (lambda random, *shape: random.normal(size=shape), 15, 3000, "brute"),
+        (lambda random, *shape: random.normal(size=shape), 100, 3000, "brute"),
+        (surface, 20, 3000, "kd_tree"),
+        (surface, 100, 3000, "kd_tree"),
+        (surface, 20, 1, "brute"),
+    ],
+)
+def test_auto_decides_from_the_data_and_the_batch(make, width, count, algorithm):
+    random = np.random.default_rng(1)
+    points, queries = make(random, 50_000, width), make(random, count, width)
+    index = Index(points)
+    found = index.query(queries, 5)
+    assert index.plan.algorithm == algorithm
+    assert_same([each[:2] for each in found], nearest(all_distances(points, queries[:2]), 5))
+
+
+def test_auto_changes_its_mind_when_the_queries_change():
+    random = np.random.default_rng(2)
+    points = surface(random, 30_000, 40)
+    index = Index(points)
+    index.query(points[:3000])
+    assert index.plan.algorithm == "kd_tree"
+    far = random.normal(size=(1000, 40))
+    found = index.with_options(p=np.inf).query(far, 300)
+    assert_same([each[:2] for each in found], nearest(all_distances(points, far[:2], np.inf), 300))
+    assert_same(index.query(points[:3], 4), nearest(all_distances(points, points[:3]), 4))
+
+
+@pytest.mark.parametrize("width", [3, 50])
+def test_duplicates_are_stored_once(width):
+    points = np.random.default_rng(3).choice([0.0, -0.0], (100_000, width))
+    points[::2] += 0.5
+    index = Index(points)
+    assert index.nbytes < 10 * len(points)
+    assert index.query(None, 2)[1][[0, 1, 2, -1]].tolist() == [[2, 4], [3, 5], [0, 4], [1, 3]]
+
+
+def test_groups_are_numbered_by_first_row():
+    groups = group_rows(np.array([[5, 1], [2, 2], [5, 1], [1, 5], [2, 2]]))
+    assert groups.of_row.tolist() == [0, 1, 0, 2, 1]
+    assert (groups.members.tolist(), groups.first.tolist()) == ([0, 2, 1, 4, 3], [0, 1, 3])
+
+
+def test_merging_equals_searching_everything():
+    table = np.random.default_rng(4).integers(0, 5, (20, 30)).astype(float)
+    parts = [nearest(table, 12, np.arange(30) % 3 == part) for part in range(3)]
+    assert_same(merge_nearest(parts, 12), nearest(table, 12))
