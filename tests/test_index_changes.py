@@ -43,7 +43,10 @@ class Changes(RuleBasedStateMachine):
     def add(self, count):
         new = self.make(count)
         assert_array_equal(self.index.add(new), len(self.points) + np.arange(count))
-        self.points, self.live = np.vstack([self.points, new]), np.append(self.live, np.ones(count, bool))
+        self.points, self.live = (
+            np.vstack([self.points, new]),
+            np.append(self.live, np.ones(count, bool)),
+        )
 
     @rule(count=SIZES)
     def remove(self, count):
@@ -73,7 +76,10 @@ class Changes(RuleBasedStateMachine):
     def ask_about_the_stored_points(self):
         ids = np.flatnonzero(self.live)
         others = self.live & (np.arange(len(self.live)) != ids[:, None])
-        assert_same(self.index.query(None, 3), nearest(all_distances(self.points, self.points[ids]), 3, others))
+        assert_same(
+            self.index.query(None, 3),
+            nearest(all_distances(self.points, self.points[ids]), 3, others),
+        )
 
     @invariant()
     def answers_as_a_fresh_index_would(self):
@@ -84,7 +90,9 @@ class Changes(RuleBasedStateMachine):
         if k:
             kept, labels = self.random.random(len(self.live)) < 0.7, np.arange(len(self.live)) % 2
             assert_same(self.index.query(queries, k), nearest(table, k, self.live))
-            assert_same(self.index.query(queries, k, where=kept), nearest(table, k, self.live & kept))
+            assert_same(
+                self.index.query(queries, k, where=kept), nearest(table, k, self.live & kept)
+            )
             found = self.index.query(queries, k, different=(labels, [0] * 5))
             assert_same(found, nearest(table, k, self.live & (labels != 0)))
 
@@ -143,7 +151,9 @@ def test_many_threads_query_one_index_while_it_plans():
 def test_a_forked_child_can_query():
     index = Index(np.random.default_rng(0).random((30_000, 3)), threads=2)
     expected = index.query(None, 3)
-    child = multiprocessing.get_context("fork").Process(target=lambda: assert_same(index.query(None, 3), expected))
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: assert_same(index.query(None, 3), expected)
+    )
     child.start()
     child.join(120)
     assert child.exitcode == 0

@@ -76,9 +76,8 @@ def _radius(bench: Bench, counting: bool) -> Result:
 
 
 def _haversine(bench: Bench) -> Result:
-    from nearkin.space import EARTH_RADIUS_KM
-
     from nearkin import Index
+    from nearkin.space import EARTH_RADIUS_KM
 
     points, queries = data.places(100_000), data.places(100_000, seed=1)
     radians, few = np.radians(points), np.radians(queries[:5000])

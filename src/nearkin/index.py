@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nearkin import checks
+from nearkin.engine.answers import MISSING, Neighbours
 from nearkin.engine.arrays import NO_BYTES, NO_INT32, NO_INT64, Array, kernel_ready
-from nearkin.engine.answers import Neighbours
 from nearkin.engine.forest import Forest
-from nearkin.engine.answers import MISSING
 from nearkin.engine.inputs import Queries
 from nearkin.engine.part import Settings, typical_size
 from nearkin.engine.planner import Plan
@@ -299,7 +298,7 @@ class Index:
         k: int,
         labels: Array = NO_INT32,
     ) -> Iterator[tuple[int, int, Queries]]:
-        """Yield the queries in batches that need a bounded amount of memory for `k` neighbours each."""
+        """Yield the queries in batches that need little memory to find `k` neighbours each."""
         space, own = self._space, forest.ids() if table is None else NO_INT64
         each = 8 * space.dimensions + 24 + (0 if forest.is_plain else 24 * k)
         size = -(-count // (count * each // _BATCH_BYTES + 1)) or 1

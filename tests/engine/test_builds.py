@@ -25,7 +25,11 @@ with on_compile(lambda: print("compiling", end=" ")):
 
 def python(*arguments, **variables):
     done = subprocess.run(
-        [sys.executable, *arguments], env=os.environ | variables, cwd=ROOT, capture_output=True, text=True
+        [sys.executable, *arguments],
+        env=os.environ | variables,
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
@@ -34,12 +38,17 @@ def python(*arguments, **variables):
 @pytest.fixture
 def installed(tmp_path):
     home = tmp_path / "nearkin"
-    shutil.copytree(Path(nearkin.__file__).parent, home, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        Path(nearkin.__file__).parent, home, ignore=shutil.ignore_patterns("__pycache__")
+    )
     return home
 
 
 def test_the_cache_is_used_until_any_engine_file_changes(installed):
-    place = {"PYTHONPATH": str(installed.parent), "NUMBA_CACHE_DIR": str(installed.parent / "cache")}
+    place = {
+        "PYTHONPATH": str(installed.parent),
+        "NUMBA_CACHE_DIR": str(installed.parent / "cache"),
+    }
     assert python("-c", MERGE, **place) == "compiling 3"
     assert python("-c", MERGE, **place) == "3"
     callee = installed / "engine/ordering.py"
@@ -60,11 +69,13 @@ def test_no_cache_folder_is_needed(installed):
 @on_x86
 @pytest.mark.parametrize(("cpu", "features"), [("generic", ""), ("haswell", "+avx2,+fma")])
 def test_other_builds_pass_a_subset(cpu, features):
-    if features and not FEATURES > {"avx2", "avx512bw"}:
+    if features and not {"avx2", "avx512bw"} < FEATURES:
         pytest.skip("the other tests ran this build, or this processor cannot")
     chosen = "offset_float32 or uint8_full_range or timestamp or bytes_in_any_type"
     files = "tests/engine/test_hard_inputs.py", "tests/engine/test_search.py"
-    output = python("-m", "pytest", "-q", *files, "-k", chosen, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features)
+    output = python(
+        "-m", "pytest", "-q", *files, "-k", chosen, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features
+    )
     assert "6 passed" in output
 
 

@@ -16,7 +16,9 @@ from tests.reference import all_distances, assert_same, nearest
 
 def smooth(random, count, width=96):
     """Rows that vary slowly from axis to axis, so that fewer numbers describe them well."""
-    return np.repeat(random.normal(size=(count, width // 16)), 16, 1) + 0.05 * random.normal(size=(count, width))
+    return np.repeat(random.normal(size=(count, width // 16)), 16, 1) + 0.05 * random.normal(
+        size=(count, width)
+    )
 
 
 def search(scan, coder, metric, queries, k, limits):
@@ -28,7 +30,12 @@ def search(scan, coder, metric, queries, k, limits):
 
 @pytest.mark.parametrize("p", [1, 2, np.inf])
 @settings(max_examples=20)
-@given(st.integers(0, 2**32), st.sampled_from([0, 1e4, 1e9]), st.sampled_from([1e-4, 1, 1e6]), st.sampled_from([1, 24]))
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([0, 1e4, 1e9]),
+    st.sampled_from([1e-4, 1, 1e6]),
+    st.sampled_from([1, 24]),
+)
 def test_a_point_exactly_at_the_limit_survives(p, seed, offset, outlier, count):
     random = np.random.default_rng(seed)
     points = smooth(random, 400)
@@ -36,7 +43,9 @@ def test_a_point_exactly_at_the_limit_survives(p, seed, offset, outlier, count):
     points[3:40] = points[3] + 1e-7 * random.normal(size=(37, 96))
     points += offset
     # Gaps along a main direction lose nothing in the projection: the bound is at its tightest.
-    gaps = np.repeat(random.normal(size=(count, 6)), 16, 1) * 10.0 ** random.integers(-6, 1, (count, 1))
+    gaps = np.repeat(random.normal(size=(count, 6)), 16, 1) * 10.0 ** random.integers(
+        -6, 1, (count, 1)
+    )
     queries = points[random.integers(0, 60, count)] + gaps
     metric, scan = make_metric(p, 96), Scan(points, points.dtype, 1)
     expected = nearest(all_distances(points, queries, p), 3)

@@ -16,10 +16,12 @@ SHAPES = {
     "crowds": lambda random, size: random.normal(size=(6, size[1]))[random.integers(0, 6, size[0])],
     "flat axes": lambda random, size: random.normal(size=size) * (random.random(size[1]) < 0.5),
     "offset": lambda random, size: random.normal(size=size) + 3e5,
-    "outliers": lambda random, size: random.normal(size=size)
-    * np.where(random.random((size[0], 1)) < 0.02, 1e7, 1),
-    "near ties": lambda random, size: random.integers(0, 2, size)
-    + random.integers(0, 4, size) * 2.0**-22,
+    "outliers": lambda random, size: (
+        random.normal(size=size) * np.where(random.random((size[0], 1)) < 0.02, 1e7, 1)
+    ),
+    "near ties": lambda random, size: (
+        random.integers(0, 2, size) + random.integers(0, 4, size) * 2.0**-22
+    ),
     "heavy tails": lambda random, size: random.standard_cauchy(size) ** 3,
 }
 
@@ -27,8 +29,13 @@ SHAPES = {
 @st.composite
 def problems(draw, widths=(1, 4, 5, 9, 33, 70), shapes=tuple(SHAPES)):
     random = np.random.default_rng(draw(st.integers(0, 2**32)))
-    size, count = draw(st.sampled_from([1, 2, 63, 65, 300, 1500])), draw(st.sampled_from([1, 3, 40]))
-    rows = SHAPES[draw(st.sampled_from(shapes))](random, (size + count, draw(st.sampled_from(widths))))
+    size, count = (
+        draw(st.sampled_from([1, 2, 63, 65, 300, 1500])),
+        draw(st.sampled_from([1, 3, 40])),
+    )
+    rows = SHAPES[draw(st.sampled_from(shapes))](
+        random, (size + count, draw(st.sampled_from(widths)))
+    )
     k = min(size, draw(st.sampled_from([1, 2, 10, 50, 200, 1500])))
     return rows[:size], rows[size - count // 2 :][:count], k, random
 
@@ -55,7 +62,9 @@ def test_nearest_in_the_plane_and_in_space(dtype, problem):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-@given(problems(shapes=("normal", "crowds", "outliers", "offset")), st.sampled_from([1.5, 2.5, 3, 4]))
+@given(
+    problems(shapes=("normal", "crowds", "outliers", "offset")), st.sampled_from([1.5, 2.5, 3, 4])
+)
 def test_minkowski(algorithm, problem, p):
     points, queries, k, _ = problem
     found = Index(points, "minkowski", p=p, algorithm=algorithm).query(queries, k)
@@ -169,7 +178,11 @@ def test_many_small_batches(monkeypatch):
     monkeypatch.setattr("nearkin.index._BATCH_BYTES", 1000)
     random = np.random.default_rng(1)
     points, radius, labels = random.integers(0, 2, (400, 2)), random.random(400), np.arange(400) % 3
-    index, table, others = Index(points * 1.0), all_distances(points, points), ~np.eye(400, dtype=bool)
+    index, table, others = (
+        Index(points * 1.0),
+        all_distances(points, points),
+        ~np.eye(400, dtype=bool),
+    )
     assert_same(index.within(None, radius), within(table, others & (table <= radius[:, None])))
     found = index.query(None, 90, max_distance=radius, different=(labels, labels))
     assert_same(found, nearest(table, 90, (labels != labels[:, None]) & (table <= radius[:, None])))

@@ -7,7 +7,7 @@ Three separate things meet in every search, and Numba specialises each combinati
   and a bound rounded outward, and ``distance`` measures the survivors exactly;
 - a *collector* (``collectors``) takes candidates and reports its current bound.
 
-``planner`` picks the traversal. ``part`` adds duplicate rows and filters to one fixed set of points,
-and ``forest`` joins parts into a set that can change. ``simd``, ``compile`` and ``threads`` are the
-only code that knows LLVM, the cache and the pool.
+``planner`` picks the traversal. ``part`` adds duplicate rows and filters to a fixed set of points,
+and ``forest`` joins parts into a set that can change. ``simd``, ``compile``, ``cache`` and
+``threads`` are the only code that knows LLVM, the disk and the pool.
 """

@@ -30,8 +30,10 @@ def aligned_zeros(count: int, dtype: DTypeLike) -> Array:
 
 
 def kernel_ready(array: Array, dtype: DTypeLike) -> Array:
-    """Return `array` as the one kind that kernels are built for: C-ordered, aligned and writable."""
-    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
+    """Return `array` as the kind that kernels are built for: C-ordered, aligned and writable."""
+    return (
+        array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
+    )
 
 
 def rows_per_block(width: int) -> int:

@@ -16,7 +16,15 @@ from nearkin.engine.simd.arithmetic import (
     ordinal,
     where,
 )
-from nearkin.engine.simd.lanes import bits, count_bits, lane_numbers, lanes_of, permute, set_bits, splat
+from nearkin.engine.simd.lanes import (
+    bits,
+    count_bits,
+    lane_numbers,
+    lanes_of,
+    permute,
+    set_bits,
+    splat,
+)
 from nearkin.engine.simd.memory import load, local, store
 from nearkin.engine.simd.primitive import Lanes
 

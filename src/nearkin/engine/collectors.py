@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.engine import candidates
-from nearkin.engine.arrays import Array
 from nearkin.engine.answers import Answer, Counts, Neighbours, mark_missing, place_of
+from nearkin.engine.arrays import Array
 from nearkin.engine.compile import inline, inline_methods, method_of
 from nearkin.engine.distance import LANES, measure
 from nearkin.engine.inputs import Points, Queries

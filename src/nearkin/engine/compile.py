@@ -7,7 +7,7 @@ leaves no reference counts and no wrap-around tests in the inner loops.
 import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
@@ -66,7 +66,10 @@ class _HelperLibrary(codegen.JITCodeLibrary):
     def add_ir_module(self, module: Any) -> None:
         # A helper's loops are short and already work on vectors. Unrolling or vectorising them
         # again adds branches that are hard to predict.
-        hints = ["llvm.loop.unroll.runtime.disable"], ["llvm.loop.isvectorized", llvm.IntType(32)(1)]
+        hints = (
+            ["llvm.loop.unroll.runtime.disable"],
+            ["llvm.loop.isvectorized", llvm.IntType(32)(1)],
+        )
         loop = module.add_metadata([module.add_metadata(hint) for hint in hints])
         loop.operands = loop, *loop.operands
         for block in (block for function in module.functions for block in function.blocks):
@@ -121,9 +124,9 @@ class Shortcut:
 
     def __init__(self, function: Any) -> None:
         self._kernel = function
-        self._entries: dict[Hashable, Callable[..., Any]] = {}
+        self._entries: dict[object, Callable[..., Any]] = {}
 
-    def __call__(self, key: Hashable, *arguments: Any) -> Any:
+    def __call__(self, key: object, *arguments: Any) -> Any:
         entry = self._entries.get(key)
         if entry is None or config.BOUNDSCHECK:
             compiled = self._kernel.compile(tuple(map(typeof, arguments)))

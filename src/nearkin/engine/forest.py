@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.engine.arrays import NO_BYTES, NO_INT32, NO_INT64, Array
 from nearkin.engine.answers import Counts, Neighbours
+from nearkin.engine.arrays import NO_BYTES, NO_INT32, NO_INT64, Array
 from nearkin.engine.inputs import NO_FILTER, Filter, Queries
 from nearkin.engine.merge import merge
 from nearkin.engine.part import Part, Settings, localise, rename
@@ -58,7 +58,9 @@ class Member(NamedTuple):
 class Forest:
     """One version of a set of points. Members hold ascending, separate ranges of ids."""
 
-    def __init__(self, members: tuple[Member, ...] = (), next_id: int = 0, version: int = 0) -> None:
+    def __init__(
+        self, members: tuple[Member, ...] = (), next_id: int = 0, version: int = 0
+    ) -> None:
         self.members, self.next_id, self.version = members, next_id, version
         self.size = sum([member.size for member in members])
         # Tidy: a search costs what it would on a new index. Plain: and needs no room on the side.

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.engine.answers import MISSING, Neighbours, mark_missing, place_of
 from nearkin.engine.arrays import Array, kernel_ready, rows_per_block
-from nearkin.engine.answers import Neighbours, mark_missing, place_of
 from nearkin.engine.compile import inline, kernel
-from nearkin.engine.answers import MISSING
 from nearkin.engine.threads import run_spans
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -105,7 +104,7 @@ def keep_rows(groups: Groups, kept: Array) -> tuple[Groups, Array]:
 
 @inline
 def _sink(heap: Array, size: int, members: Array) -> None:
-    """Restore a heap of (next, end) runs of `members`, lowest next row on top, after a change there."""
+    """Restore a heap of (next, end) runs of `members`, by next row, after its top changed."""
     at, cursor, end = 0, heap[0, 0], heap[0, 1]
     while 2 * at + 1 < size:
         child = 2 * at + 1

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nearkin.engine.arrays import Array, kernel_ready, rows_per_block
 from nearkin.engine.answers import Neighbours, mark_missing, place_of
+from nearkin.engine.arrays import Array, kernel_ready, rows_per_block
 from nearkin.engine.compile import kernel
 from nearkin.engine.ordering import merge_runs
 from nearkin.engine.threads import run_spans

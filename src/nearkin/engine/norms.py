@@ -104,7 +104,6 @@ class L1(NamedTuple):
         return totals
 
 
-
 @inline_methods
 class LInf(NamedTuple):
     """The Chebyshev norm."""

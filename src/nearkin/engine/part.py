@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.engine import groups as grouping
+from nearkin.engine.answers import MISSING, Answer, Counts, Neighbours
 from nearkin.engine.arrays import NO_INT64, Array
-from nearkin.engine.answers import Answer, Counts, Neighbours
 from nearkin.engine.groups import Groups
-from nearkin.engine.answers import MISSING
 from nearkin.engine.inputs import NO_FILTER, Filter, Queries
 from nearkin.engine.kdtree.tree import Tree
 from nearkin.engine.metrics import Metric
@@ -55,7 +54,9 @@ class Part:
         self._living: tuple[int, Groups, Array] | None = None
         dtype = working_precision(source, settings.metric)
         if groups is None:
-            with_tree = starts_with_tree(*source.shape, settings.algorithm, settings.metric)
+            with_tree = starts_with_tree(
+                self.size, source.shape[1], settings.algorithm, settings.metric
+            )
             if with_tree or not grouping.has_crowds(source):
                 self.planner = Planner(source, dtype, *settings)
                 if not isinstance(self.planner.searcher, Tree) or not self.planner.searcher.crowded:
@@ -110,7 +111,7 @@ class Part:
     ) -> bool:
         """Whether indexing the kept rows costs less than skipping the others."""
         planner, searcher = self.planner, self.planner.searcher
-        kept, count, k = np.count_nonzero(wanted.kept), len(queries.values), answer.k
+        kept, count, k = int(np.count_nonzero(wanted.kept)), len(queries.values), answer.k
         if kept == 0 or self._groups is not None:
             return True
         if isinstance(searcher, Scan):

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearkin.engine.arrays import NO_INT64, Array
 from nearkin.engine.answers import Answer, Counts, Neighbours
+from nearkin.engine.arrays import NO_INT64, Array
 from nearkin.engine.inputs import NO_FILTER, Filter, Queries
 from nearkin.engine.kdtree.tree import Tree
 from nearkin.engine.metrics import Metric

@@ -35,7 +35,9 @@ def usable_threads(threads: int | None = None) -> int:
     return int(config.NUMBA_NUM_THREADS)
 
 
-def run_each(task: Callable[[Item], Item | None], items: Sequence[Item], threads: int | None) -> None:
+def run_each(
+    task: Callable[[Item], Item | None], items: Sequence[Item], threads: int | None
+) -> None:
     """Run `task` on every item. The calling thread takes part, and so notices Ctrl-C.
 
     A task that would take long returns what is left of its item, and is called again with that. If
@@ -87,4 +89,6 @@ def run_spans(
         reached = task(*span)
         return None if reached is None or reached >= span[1] else (reached, span[1])
 
-    run_each(resume, [(start, min(start + size, count)) for start in range(0, count, size)], threads)
+    run_each(
+        resume, [(start, min(start + size, count)) for start in range(0, count, size)], threads
+    )

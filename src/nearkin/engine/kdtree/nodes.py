@@ -74,7 +74,7 @@ def link_nodes(splits: Array, tops: Array, children: Array) -> None:
 def fit_boxes(
     columns: Array, children: Array, boxes: Array, first: int, last: int, leaves: bool
 ) -> None:
-    """Fit the boxes of nodes `first` to `last`: those of their leaves, or else those of the rest."""
+    """Fit the boxes of nodes `first` to `last`: those of their leaves, or else the others."""
     for node in range(last - 1, first - 1, -1):
         for lane in range(FAN):
             child = children[node, lane]

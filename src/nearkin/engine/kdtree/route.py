@@ -1,4 +1,4 @@
-"""Orders queries by the part of the tree they fall in, so that each finds its leaves in the cache."""
+"""Orders queries by the part of the tree they fall in, so that their leaves are in the cache."""
 
 from typing import NamedTuple
 

@@ -53,8 +53,8 @@ _CROWD = 128
 def _choose(columns: Array, start: int, size: int, scales: Array) -> tuple[int, float, int]:
     """Pick the widest axis of a sample, and a cut with some of the sample on each side.
 
-    The axis is -1 if the whole sample is one point. The flip is 255 if the low side is mostly at the
-    back already, as in half the ranges of a scanned cloud, which then need few swaps.
+    The axis is -1 if the whole sample is one point. The flip is 255 if the low side is mostly at
+    the back already, as in half the ranges of a scanned cloud, which then need few swaps.
     """
     picks, sample = local(np.int32, _SAMPLE), local(columns, _SAMPLE)
     for i in range(_SAMPLE):  # uneven steps, so as not to fall in with a pattern in the rows
@@ -94,7 +94,14 @@ def _strays(
 
 @inline
 def _partition(
-    columns: Array, rows: Array, start: int, stop: int, axis: int, cut: float, flip: int, strays: Array
+    columns: Array,
+    rows: Array,
+    start: int,
+    stop: int,
+    axis: int,
+    cut: float,
+    flip: int,
+    strays: Array,
 ) -> int:
     """Move the points below `cut` to the front of a range, or with `flip` 255, to the back.
 
@@ -102,7 +109,9 @@ def _partition(
     """
     base, below = axis * columns.shape[1], 0
     for i in range(start, stop, 32):
-        below += count_bits(bits(load(columns, base + i, 32) < cut) & low_bits(minimum(stop - i, 32)))
+        below += count_bits(
+            bits(load(columns, base + i, 32) < cut) & low_bits(minimum(stop - i, 32))
+        )
     middle = stop - below if flip else start + below
     front, back = strays[0], strays[1]
     count = _strays(columns, base, start, middle, cut, flip ^ 255, front)
@@ -152,7 +161,9 @@ def split_down(
             counters[CROWDED] = 1
         middle = (start + stop) // 2
         if axis >= 0 and split.depth < MOST_DEPTH - 32:
-            middle = _partition(columns, rows, start, stop, axis, convert(cut, columns), flip, strays)
+            middle = _partition(
+                columns, rows, start, stop, axis, convert(cut, columns), flip, strays
+            )
             middle = minimum(maximum(middle, start + SMALLEST_LEAF), stop - SMALLEST_LEAF)
         if free == last:
             free = claim(counters, USED, CLAIM)

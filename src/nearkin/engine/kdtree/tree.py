@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nearkin.engine.answers import Answer
 from nearkin.engine.arrays import (
     NO_INT32,
     SPARE,
@@ -13,7 +14,6 @@ from nearkin.engine.arrays import (
     round_up,
     rows_per_block,
 )
-from nearkin.engine.answers import Answer
 from nearkin.engine.collectors import scratch_for
 from nearkin.engine.compile import Shortcut
 from nearkin.engine.inputs import Filter, Points, Queries, screen_errors
@@ -48,7 +48,10 @@ class Tree:
 
         run_spans(copy, size, rows_per_block(dimensions), threads)
         width = (0,) * dimensions if dimensions in _UNROLLED else dimensions
-        self._variant, self._effort = (dtype.itemsize, type(width) is int or width), min(dimensions, 16) ** 2
+        self._variant, self._effort = (
+            (dtype.itemsize, type(width) is int or width),
+            min(dimensions, 16) ** 2,
+        )
         errors = screen_errors(dtype, dimensions)
         self.points = Points(self._columns.ravel(), 1, step, width, 0.0, rows, *errors)
 
@@ -64,7 +67,11 @@ class Tree:
     def _split(self, scales: Array, threads: int | None) -> Array:
         size, rows, threads = self.size, self.points.rows, usable_threads(threads)
         # Big ranges are split once and their halves queued. A small one is a task to the end.
-        share = max(min(size // (4 * threads), 1 << 16), 1 << 13) if self.dimensions <= 16 else (1 << 20) // self.dimensions
+        share = (
+            max(min(size // (4 * threads), 1 << 16), 1 << 13)
+            if self.dimensions <= 16
+            else (1 << 20) // self.dimensions
+        )
         share = max(share, 2 * split.LEAF)
         tasks = 2 * split.MOST_DEPTH * (size // share) + 1
         splits = np.empty(2 * size // split.SMALLEST_LEAF + split.CLAIM * tasks + 1, split.SPLIT)
@@ -78,7 +85,9 @@ class Tree:
             if count > share:
                 low = int(splits[number]["low"])
                 sizes = [int(half["stop"] - half["start"]) for half in splits[low : low + 2]]
-                waiting.extend(sorted(zip((low, low + 1), sizes, strict=True), key=lambda each: -each[1]))
+                waiting.extend(
+                    sorted(zip((low, low + 1), sizes, strict=True), key=lambda each: -each[1])
+                )
 
         while 0 < len(waiting) < threads:
             run_each(divide, [waiting.popleft() for _ in range(len(waiting))], threads)
@@ -120,7 +129,7 @@ class Tree:
         threads: int | None,
         rows: Array | None = None,
     ) -> int:
-        """Fill in `answer`, calling the points `rows` if given. Returns the steps taken, if on one thread."""
+        """Fill in `answer`, calling the points `rows` if given. Returns about the steps taken."""
         points = self.points if rows is None else self.points._replace(rows=rows)
         tree, count, steps = self._nodes, len(queries.values), 0
         if len(wanted.labels):
@@ -133,10 +142,21 @@ class Tree:
             nonlocal steps
             scratch, query = scratch_for(answer, 1), np.empty(self.dimensions, points.values.dtype)
             start, taken = _walk(
-                variant, tree, points, metric, wanted, queries, order, start, stop, answer, scratch, query
+                variant,
+                tree,
+                points,
+                metric,
+                wanted,
+                queries,
+                order,
+                start,
+                stop,
+                answer,
+                scratch,
+                query,
             )
             steps += taken
-            return start
+            return int(start)
 
         # A span is long enough to be worth a thread, and short enough to end with the others.
         effort = (answer.k + 8) * self._effort

@@ -31,7 +31,9 @@ def byte_coder(screen: Screen, dimensions: int, highest: float) -> Coder:
     zero = 128 if highest > 127 else 64  # small values leave queries a finer grid
     centre, allowance = np.full(width, float(zero)), _allowance(screen, width, 2.0**-14)
     top = 2 * zero - 1
-    return Coder(screen, centre, np.ones(width), 256.0, None, width, zero, top, _OUTWARD, allowance, True)
+    return Coder(
+        screen, centre, np.ones(width), 256.0, None, width, zero, top, _OUTWARD, allowance, True
+    )
 
 
 def grid_coder(metric: Metric, sample: Array) -> Coder | None:

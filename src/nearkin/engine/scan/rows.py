@@ -49,9 +49,7 @@ def copy_bytes(source: Array, origin: float, target: Array) -> bool:
     return bool(((target + origin if origin else target) == source).all())
 
 
-def store_rows(
-    source: Array, dtype: np.dtype[Any], threads: int | None
-) -> Rows:
+def store_rows(source: Array, dtype: np.dtype[Any], threads: int | None) -> Rows:
     """Copy the points, as bytes if possible and otherwise as `dtype`."""
     size, dimensions = source.shape
     lossy: list[int] = []

@@ -57,7 +57,9 @@ class Scan:
         rows: Array | None = None,
     ) -> int:
         """Fill in `answer`, calling the points `rows` if given. Returns the pairs that survived."""
-        made = self._investment = invest(self, self._investment, metric, len(queries.values), threads)
+        made = self._investment = invest(
+            self, self._investment, metric, len(queries.values), threads
+        )
         return self.run(made.screening, metric, queries, wanted, answer, threads, rows)
 
     def run(
@@ -91,8 +93,15 @@ class Scan:
                 in_panels = len(values) * (8 + codes.width / 12) > lanes * pair_cost(codes.width)
                 if screening and (in_panels or codes.step * 2 <= self.rows.table[0].nbytes):
                     shifted = values - points.origin if points.origin else values
-                    coded = encode_queries(screening.coder, screening.error, shifted, in_panels=in_panels)
-                state = self._room_for(values, metric, rows is None), coded, answer, scratch_for(answer, len(values))
+                    coded = encode_queries(
+                        screening.coder, screening.error, shifted, in_panels=in_panels
+                    )
+                state = (
+                    self._room_for(values, metric, rows is None),
+                    coded,
+                    answer,
+                    scratch_for(answer, len(values)),
+                )
             stop = min(start + round_up(budget // (last - first) + 1, TILE), self.size)
             arguments = points, codes, metric, wanted, queries, first, *state, start, stop
             survivors.append(_scan_tiles((variant, type(state[0])), *arguments))
@@ -102,7 +111,9 @@ class Scan:
         shares = usable_threads(threads) if count * self.size * (self.dimensions + 8) > 1e7 else 1
         size = -(-count // round_up(-(-count // most), shares))
         size = round_up(size, lanes) if size > lanes else size
-        run_each(step, [(at, min(at + size, count), 0, ()) for at in range(0, count, size)], threads)
+        run_each(
+            step, [(at, min(at + size, count), 0, ()) for at in range(0, count, size)], threads
+        )
         return sum(survivors)
 
     def _room_for(self, block: Array, metric: Metric, in_order: bool) -> FloatQueries | ByteQueries:
@@ -112,4 +123,6 @@ class Scan:
             rows = np.zeros(shape, np.uint8)
             if copy_bytes(block, self.points.origin, rows[:, : self.dimensions]):
                 return ByteQueries(rows, in_order and metric.norm is metric.screen)
-        return FloatQueries(np.zeros(shape, np.float32 if self.rows.in_bytes else self.rows.table.dtype))
+        return FloatQueries(
+            np.zeros(shape, np.float32 if self.rows.in_bytes else self.rows.table.dtype)
+        )

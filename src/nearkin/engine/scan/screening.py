@@ -50,7 +50,9 @@ def survivor_cost(row_bytes: int) -> float:
     return 60 + row_bytes / 5
 
 
-def invest(scan: "Scan", before: Investment, metric: Metric, count: int, threads: int | None) -> Investment:
+def invest(
+    scan: "Scan", before: Investment, metric: Metric, count: int, threads: int | None
+) -> Investment:
     """Return the best screening that the queries so far, and `count` more, pay for."""
     key = type(metric.screen), None if metric.scales is None else metric.scales.tobytes()
     _, asked, effort, screening = before if before.key == key else Investment()
@@ -84,7 +86,10 @@ def _full_coder(rows: Rows, metric: Metric) -> Coder | None:
 
 def _best_coder(scan: "Scan", metric: Metric, threads: int | None) -> Coder | None:
     """Try each coder on a sample, counting the pairs it fails to discard, and pick the cheapest."""
-    full, sample = _full_coder(scan.rows, metric), _sample(scan.rows, _TRIAL_QUERIES + _TRIAL_POINTS)
+    full, sample = (
+        _full_coder(scan.rows, metric),
+        _sample(scan.rows, _TRIAL_QUERIES + _TRIAL_POINTS),
+    )
     asking, sample = sample[:_TRIAL_QUERIES], sample[_TRIAL_QUERIES:]
     grid = coders.grid_coder(metric, sample[:256])
     trial = type(scan)(sample, np.promote_types(sample.dtype, np.float32), 1)
@@ -97,6 +102,8 @@ def _best_coder(scan: "Scan", metric: Metric, threads: int | None) -> Coder | No
 
     def cost(coder: Coder) -> float:
         left = trial.run(encode(coder, trial.rows, threads), metric, queries, NO_FILTER, nearest, 1)
-        return pair_cost(coder.width) + left / len(asking) / len(sample) * survivor_cost(sample[0].nbytes)
+        return pair_cost(coder.width) + left / len(asking) / len(sample) * survivor_cost(
+            sample[0].nbytes
+        )
 
     return min([full, *coders.reducing_coders(grid, sample)], key=cost)

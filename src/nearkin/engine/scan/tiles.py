@@ -12,7 +12,15 @@ from nearkin.engine.metrics import Metric, round_query
 from nearkin.engine.norms import Screen
 from nearkin.engine.scan.codes import Codes, QueryCodes
 from nearkin.engine.simd.arithmetic import convert, minimum, where
-from nearkin.engine.simd.lanes import bits, first_bit, lane_numbers, lanes_in, lanes_of, low_bits, splat
+from nearkin.engine.simd.lanes import (
+    bits,
+    first_bit,
+    lane_numbers,
+    lanes_in,
+    lanes_of,
+    low_bits,
+    splat,
+)
 from nearkin.engine.simd.memory import load, local, store
 from nearkin.engine.simd.octets import PANEL_BYTES
 from nearkin.engine.simd.primitive import Lanes
@@ -133,7 +141,7 @@ def _screen_rows(
         at, survivors = (tile + i) * codes.step, 0
         for lane in range(seats):
             score = _byte_value(screen, codes.octets, at, coded.rows, panel + lane, codes.width)
-            survivors |= np.int64(score <= coded.thresholds[panel + lane]) << lane
+            survivors |= where(score <= coded.thresholds[panel + lane], 1 << lane, 0)
         hits[i] = survivors
 
 
@@ -144,7 +152,9 @@ def _set_threshold(
     if len(coded.thresholds):
         span = minimum(state.span, metric.screen.root(rounded.to_beat(state)))
         reach = metric.screen.unroot(span * coded.gain + coded.errors[seat])
-        coded.thresholds[seat] = minimum((reach - coded.constants[seat]) / coded.divisor, 2.0**31 - 1)
+        coded.thresholds[seat] = minimum(
+            (reach - coded.constants[seat]) / coded.divisor, 2.0**31 - 1
+        )
 
 
 @kernel

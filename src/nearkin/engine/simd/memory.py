@@ -62,10 +62,15 @@ def local(out: Emitter, like: Value, count: Value) -> Code:
 
 @primitive(lambda space, like, count: types.Tuple([types.Array(lane_type(like), 1, "C"), space]))
 def carve(out: Emitter, space: Value, like: Value, count: Value) -> Code:
-    """Take an array of `count` elements from the front of the bytes `space`; return it and the rest."""
+    """Take `count` elements from the front of the bytes `space`. Return them and the rest."""
     context, builder, kind = out.context, out.builder, out.result[0]
-    whole, length = context.make_array(space.kind)(context, builder, space.code), out.cast(count, types.intp)
-    size = builder.mul(length, length.type(context.get_abi_sizeof(context.get_data_type(kind.dtype))))
+    whole, length = (
+        context.make_array(space.kind)(context, builder, space.code),
+        out.cast(count, types.intp),
+    )
+    size = builder.mul(
+        length, length.type(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    )
     out.address(space, Value(types.intp, builder.sub(size, size.type(1))))
     rest = _array(out, space.kind, builder.gep(whole.data, [size]), builder.sub(whole.nitems, size))
     return context.make_tuple(builder, out.result, [_array(out, kind, whole.data, length), rest])
