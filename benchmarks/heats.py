@@ -1,7 +1,7 @@
 """Finding the fastest peer for a search without running every peer in full.
 
-Every peer runs a miniature of the problem. The leading trees then try each leaf size. The best
-two trees and the best two scans index all the points and answer a slice of the queries, and the
+Every peer runs a miniature of the problem, and the leading trees try each leaf size on it. The
+leaders, one from each library, then index all the points and answer a slice of the queries. The
 winner meets nearkin.
 """
 
@@ -20,7 +20,9 @@ _MINIATURE_ROWS = 20_000
 _MINIATURE_VALUES = 1_500_000
 _WIDEST_TREE = 64  # beyond this a tree visits every leaf, and takes many seconds to build
 _NARROWEST_SCAN = 4  # below this a scan of many points is hundreds of times slower than a tree
-_OUTCLASSED = 1.4  # a runner-up this far behind in the miniature does not reach the full size
+# How far behind in the miniature a library may be, and still reach the full size. Trees change
+# places there, as their queries start to miss the cache.
+_TREE_MARGIN, _OTHER_MARGIN = 2.5, 1.4
 
 
 @dataclass(frozen=True)
@@ -79,14 +81,14 @@ def _rank(peers: list[Peer], problem: Problem, long_enough: float) -> list[tuple
     return sorted(costs, key=lambda entry: entry[0])
 
 
-def _leaders(peers: list[Peer], miniature: Problem) -> list[Peer]:
-    """Return the fastest of the peers, and the fastest from another library if it is close."""
+def _leaders(peers: list[Peer], miniature: Problem, margin: float) -> list[Peer]:
+    """Return the best peer of each library that comes within ``margin`` times the fastest."""
     ranked = _rank(peers, miniature, 0.004)
     best_of_library: dict[str, Peer] = {}
     for seconds, trial in ranked:
-        if seconds <= ranked[0][0] * _OUTCLASSED:
+        if seconds <= ranked[0][0] * margin:
             best_of_library.setdefault(trial.peer.module, trial.peer)
-    return list(best_of_library.values())[:2]
+    return list(best_of_library.values())
 
 
 def _fastest(problem: Problem) -> _Trial:
@@ -98,10 +100,11 @@ def _fastest(problem: Problem) -> _Trial:
     peers = installed_peers(problem.metric, problem.dtypes)
     finalists = []
     if width <= _WIDEST_TREE:
-        for tree in _leaders([peer for peer in peers if peer.is_tree], miniature):
+        margin = _TREE_MARGIN if problem.stage == "query" else _OTHER_MARGIN
+        for tree in _leaders([peer for peer in peers if peer.is_tree], miniature, margin):
             finalists.append(_rank(tree.at_each_leaf_size(), miniature, 0.01)[0][1].peer)
     if width >= _NARROWEST_SCAN and problem.stage != "build":
-        finalists += _leaders([peer for peer in peers if not peer.is_tree], miniature)
+        finalists += _leaders([peer for peer in peers if not peer.is_tree], miniature, _OTHER_MARGIN)
     if not finalists:
         raise Unavailable("no peer is installed")
     return _rank(finalists, problem, 0.05)[0][1]

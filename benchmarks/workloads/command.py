@@ -17,8 +17,8 @@ _PANDAS_AND_SCIKIT_LEARN = """
 import sys, pandas
 from sklearn.neighbors import KNeighborsClassifier
 train, test = (pandas.read_csv(path, header=None).to_numpy() for path in sys.argv[1:])
-model = KNeighborsClassifier(3, n_jobs=-1).fit(train[:, 1:].astype("float32"), train[:, 0])
-print(model.score(test[:, 1:].astype("float32"), test[:, 0]))
+model = KNeighborsClassifier(3, n_jobs=-1).fit(train[:, 1:].astype("float32", "C"), train[:, 0])
+print(model.score(test[:, 1:].astype("float32", "C"), test[:, 0]))
 """
 
 
