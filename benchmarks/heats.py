@@ -104,7 +104,9 @@ def _fastest(problem: Problem) -> _Trial:
         for tree in _leaders([peer for peer in peers if peer.is_tree], miniature, margin):
             finalists.append(_rank(tree.at_each_leaf_size(), miniature, 0.01)[0][1].peer)
     if width >= _NARROWEST_SCAN and problem.stage != "build":
-        finalists += _leaders([peer for peer in peers if not peer.is_tree], miniature, _OTHER_MARGIN)
+        finalists += _leaders(
+            [peer for peer in peers if not peer.is_tree], miniature, _OTHER_MARGIN
+        )
     if not finalists:
         raise Unavailable("no peer is installed")
     return _rank(finalists, problem, 0.05)[0][1]

@@ -85,14 +85,19 @@ def _ball(side: _Side, **options: Any) -> Any:
     return side.tree.query_ball_point(side.queries, side.r, **options, **side.workers)
 
 
-# Each call, its check, its rows when large, and its target then. Python containers bound the
-# calls whose target is 1; SciPy's count_neighbors also takes whole pairs of nodes at once.
+# Each call, its check, its rows when large (0 for none), and its target then. The target is 1
+# where Python's containers take the time, and where SciPy counts whole pairs of nodes at once.
 _CALLS: dict[str, tuple[Callable[[_Side], Any], Callable[[Any, Any], None], int, float]] = {
     "KDTree()": (lambda s: s.kind(s.points), _same_trees, 500_000, 2),
     "query k=1": (_query, _same_neighbours, 200_000, 2),
     "query k=10": (partial(_query, k=10), _same_neighbours, 100_000, 2),
     "query k=[2,5] p=1": (partial(_query, k=[2, 5], p=1), _same_neighbours, 100_000, 2),
     "query, periodic": (partial(_query, k=10), _same_neighbours, 100_000, 2),
+    "query, one point": (lambda s: s.tree.query(s.queries[0], 3), _same_neighbours, 0, 0),
+    "query_ball_point, one point": (
+        lambda s: s.tree.query_ball_point(s.queries[0], s.r, return_sorted=True),
+        *(_same_lists, 0, 0),
+    ),
     "query_ball_point": (_ball, _same_lists, 50_000, 1),
     "query_ball_point lengths": (partial(_ball, return_length=True), assert_allclose, 100_000, 2),
     "query_ball_tree": (lambda s: s.tree.query_ball_tree(s.other, s.r), _same_lists, 50_000, 1),
@@ -117,7 +122,9 @@ _CALLS: dict[str, tuple[Callable[[_Side], Any], Callable[[Any, Any], None], int,
 
 def rows() -> Iterator[Row]:
     for name, (_, _, count, target) in _CALLS.items():
-        yield Row(f"scipy/{name}, {count // 1000}k", target, partial(_race, name=name, count=count))
+        if count:
+            title = f"scipy/{name}, {count // 1000}k"
+            yield Row(title, target, partial(_race, name=name, count=count))
     for name in _CALLS:
         yield Row(f"scipy/{name}, 150 rows", 1, partial(_race, name=name, count=150))
 

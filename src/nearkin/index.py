@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from nearkin.engine.answers import MISSING, Neighbours
 from nearkin.engine.arrays import NO_BYTES, NO_INT32, NO_INT64, Array, kernel_ready
 from nearkin.engine.forest import Forest
 from nearkin.engine.inputs import Queries
+from nearkin.engine.kdtree.pairs import Digest, stream_pairs
+from nearkin.engine.kdtree.tree import Tree
 from nearkin.engine.part import Settings, typical_size
 from nearkin.engine.planner import Plan
 from nearkin.limits import require_memory
@@ -251,6 +253,20 @@ class Index:
             if offsets[start] < offsets[stop]:
                 forest.nearest(self._settings, batch, out.select(start, stop))
         return out.distances, out.rows, offsets
+
+    def _pairs(
+        self, queries: Array, radius: ArrayLike, later_only: bool, digest: Callable[[Array], Digest]
+    ) -> list[Digest] | None:
+        """Stream the pairs within `radius` through `digest`, or return None if there is no tree."""
+        forest, table, count = self._begin(queries)
+        tree = forest.members[0].part.planner.searcher if forest.is_plain else None
+        if not isinstance(tree, Tree):
+            return None
+        limits, digests = checks.one_or_each(radius, count, "radius", "query"), []
+        metric, _, threads = self._settings
+        for start, _, batch in self._batches(forest, table, count, limits, 0):
+            digests += stream_pairs(tree, metric, batch, start, later_only, digest, threads)
+        return digests
 
     def _begin(self, queries: ArrayLike | None) -> tuple[Forest, Array | None, int]:
         """Check the queries, and fix the version of the points that answers them."""

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
-from nearkin.spatial import KDTree, cKDTree, counting
+from nearkin.spatial import KDTree, cKDTree, pairs
 
 rng = np.random.default_rng(0)
 POINTS, OTHERS = rng.random((300, 3)), rng.random((120, 3))
@@ -99,11 +99,33 @@ def test_pair_counts_on_a_grid_where_radii_fall_on_distances(seed, squares, weig
     distances = np.sqrt(((a[:, None] - b) ** 2).sum(axis=2))
     factors = [np.ones(len(x)) if w is None else w for x, w in zip((a, b), weights, strict=True)]
     expected = np.array([factors[0] @ (distances <= r) @ factors[1] for r in radii])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(counting, "_BATCH_HITS", 500)
-        counts = KDTree(a).count_neighbors(KDTree(b), radii, 2, tuple(weights), cumulative)
+    counts = KDTree(a).count_neighbors(KDTree(b), radii, 2, tuple(weights), cumulative)
     assert counts.dtype == (np.float64 if any(weighted) else np.int64)
     assert_allclose(counts, expected if cumulative else np.diff(expected, prepend=0), atol=1e-9)
+
+
+@pytest.mark.parametrize("copies", [0, 400], ids=["many piles", "grouped duplicates"])
+def test_large_joins_match_scipy(copies, monkeypatch):
+    monkeypatch.setattr(pairs, "_PILE", 50_000)
+    points = np.random.default_rng(1).random((3000, 3))
+    points[:copies] = 0.5
+    r, edges, weights = points[:, 0] / 5, np.linspace(0, 0.6, 9), points[:, 1]
+    assert_equal(*both(lambda tree, _: tree.query_ball_point(points, r).tolist(), points))
+    assert_equal(*both(lambda tree, _: tree.query_pairs(0.1), points))
+    assert_alike(*both(lambda tree, _: tree.count_neighbors(tree, edges), points))
+    assert_allclose(*both(lambda tree, _: tree.count_neighbors(tree, edges, 2, weights), points))
+
+
+def test_the_order_of_pairs_is_repeatable():
+    tree = KDTree(np.random.default_rng(1).random((20_000, 3)))
+    many = tree.query_pairs(0.05, output_type="ndarray")
+    tree._index = tree._index.with_options(threads=1)
+    assert_array_equal(tree.query_pairs(0.05, output_type="ndarray"), many)
+
+
+def test_a_join_beyond_memory_is_refused():
+    with pytest.raises(MemoryError, match="pairs within the radius"):
+        KDTree(np.random.default_rng(1).random((400_000, 3))).query_pairs(2)
 
 
 def test_the_upper_bound_is_strict_and_a_radius_is_not():
@@ -122,10 +144,13 @@ def test_pairs_of_identical_points_count_and_ties_go_by_row():
 def test_the_tree_owns_its_points_and_survives_pickling():
     points = POINTS.copy()
     tree = KDTree(points, boxsize=1)
-    pairs = tree.query_pairs(0.1)
+    before = tree.query_pairs(0.1)
     points[:] = 0
+    size = len(pickle.dumps(tree))
+    tree.query(tree.data, workers=1)
+    assert len(pickle.dumps(tree)) == size
     for survivor in (tree, pickle.loads(pickle.dumps(tree))):
-        assert survivor.query_pairs(0.1) == pairs
+        assert survivor.query_pairs(0.1) == before
         assert_array_equal(survivor.data, POINTS)
         with pytest.raises(ValueError, match="read-only"):
             survivor.data[0] = 0

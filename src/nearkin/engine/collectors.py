@@ -58,7 +58,8 @@ def _narrow(seat: Any, metric: Metric, points: Points, length: float) -> None:
 
 
 @inline
-def _sit(seat: Any, metric: Metric, points: Points, queries: Queries, q: int, e: float) -> None:
+def sit(seat: Any, metric: Metric, points: Points, queries: Queries, q: int, e: float) -> None:
+    """Give the seat to query `q`, whose rounding error is `e`."""
     seat.query, seat.error, seat.found = q, e, 0
     seat.span = seat.enough = math.inf
     seat.limit = queries.limits[minimum(q, len(queries.limits) - 1)]
@@ -91,7 +92,7 @@ class Nearest(NamedTuple):
         self, number: int, metric: Metric, points: Points, queries: Queries, q: int, error: float
     ) -> None:
         seat = self.seats[number]
-        _sit(seat, metric, points, queries, q, error)
+        sit(seat, metric, points, queries, q, error)
         seat.out, stop = place_of(self.out, q)
         seat.k = stop - seat.out
         seat.start = seat.end = number * _pile_in_kernel(self.out.k)
@@ -179,7 +180,7 @@ class Count(NamedTuple):
         self, number: int, metric: Metric, points: Points, queries: Queries, q: int, error: float
     ) -> None:
         seat = self.seats[number]
-        _sit(seat, metric, points, queries, q, error)
+        sit(seat, metric, points, queries, q, error)
         seat.sure = sure_bound(metric, points, length_of(metric, seat.limit), error)
 
     def offer(

@@ -1,16 +1,18 @@
 """Counting the pairs of points within each of many radii, with or without weights."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
+from nearkin.engine.compile import kernel
+from nearkin.engine.simd.lanes import bits, count_bits
+from nearkin.engine.simd.memory import load
 from nearkin.index import Index
 from nearkin.spatial.arguments import Array, real_array
-from nearkin.spatial.hits import Hits
+from nearkin.spatial.pairs import Join
 
 Weights = tuple[Array | None, Array | None]
 
-_BATCH_HITS = 2_000_000
+_LANES = 32
+_PADDING, _UNWEIGHTED = np.full(_LANES, np.inf), np.empty(0)
 _FEW_RADII = 6  # up to here a count for each radius beats listing the pairs, however few they are
 
 
@@ -30,52 +32,46 @@ def pair_weights(weights: object, sizes: tuple[int, int], same_tree: bool) -> We
 def _checked(weights: Array | None, size: int) -> Array | None:
     if weights is None:
         return None
-    weights = real_array(weights).astype(np.float64, copy=False)
+    weights = real_array(weights).astype(np.float64)
     if weights.shape != (size,):
         raise ValueError(f"a tree of {size} points needs {size} weights, not {weights.shape}")
     return weights
 
 
-def count_type(weights: Weights) -> type:
-    """Return the type of a count of pairs."""
-    return np.int64 if weights[0] is None and weights[1] is None else np.float64
-
-
 def count_in_shells(index: Index, queries: Array, edges: Array, weights: Weights) -> Array:
     """Count the pairs with ``edges[i - 1] < distance <= edges[i]``. The edges ascend."""
-    query_weights, stored_weights = weights
-    if stored_weights is None and len(edges) <= _FEW_RADII:
-        return _by_counting(index, queries, edges, query_weights)
-    return _by_listing(index, queries, edges, weights)
+    first, second = weights
+    shells: Array = np.zeros(len(edges), np.int64 if first is None and second is None else float)
+    if second is None and len(edges) <= _FEW_RADII:
+        inner: Array | int = 0
+        for shell, edge in enumerate(edges.tolist()):
+            counts = index.count_within(queries, edge)
+            shells[shell] = (counts - inner if first is None else (counts - inner) * first).sum()
+            inner = counts
+    elif len(edges):
+        padded = np.concatenate([edges, _PADDING])
+        factors = [_UNWEIGHTED if each is None else each for each in weights]
 
+        def tally(pile: Array) -> Array:
+            totals = np.zeros(len(edges))
+            _tally(pile, padded, factors[0], factors[1], totals)
+            return totals
 
-def _by_counting(index: Index, queries: Array, edges: Array, weights: Array | None) -> Array:
-    shells = np.empty(len(edges), np.int64 if weights is None else np.float64)
-    inner: Array | int = 0
-    for shell, edge in enumerate(edges):
-        counts = index.count_within(queries, edge)
-        shells[shell] = (counts - inner if weights is None else (counts - inner) * weights).sum()
-        inner = counts
+        for totals in Join(index, queries, float(edges[-1])).digest(tally):
+            shells += totals.astype(shells.dtype)
     return shells
 
 
-def _by_listing(index: Index, queries: Array, edges: Array, weights: Weights) -> Array:
-    query_weights, stored_weights = weights
-    shells: Array = np.zeros(len(edges), count_type(weights))
-    for batch in _batches(index.count_within(queries, edges[-1])):
-        hits = Hits(*index.within(queries[batch], edges[-1]))
-        products = None if stored_weights is None else stored_weights[hits.indices]
-        if query_weights is not None:
-            own = query_weights[batch][hits.query_of_each()]
-            products = own if products is None else own * products
-        shells += np.bincount(edges.searchsorted(hits.distances), products, len(edges))
-    return shells
-
-
-def _batches(counts: Array) -> Iterator[slice]:
-    """Cut the queries into runs that find a bounded number of pairs."""
-    totals, start = counts.cumsum(), 0
-    while start < len(counts):
-        stop = int(totals.searchsorted(totals[start] + _BATCH_HITS, side="right"))
-        yield slice(start, stop)
-        start = stop
+@kernel
+def _tally(pile: Array, edges: Array, first: Array, second: Array, totals: Array) -> None:
+    """Add each pair's weight to its shell. The edges end with ``_LANES`` infinite ones."""
+    for number in range(len(pile)):
+        pair, shell, left = pile[number], 0, len(totals)
+        while left > _LANES:  # bisect until one comparison covers the edges that are left
+            half = left >> 1
+            shell += half * (edges[shell + half - 1] < pair.v)
+            left -= half
+        if left > 1:
+            shell += count_bits(bits(load(edges, shell, _LANES) < pair.v))
+        weight = first[pair.i] if len(first) else 1.0
+        totals[shell] += weight * second[pair.j] if len(second) else weight

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from nearkin.index import Index
 from nearkin.limits import require_memory
-from nearkin.spatial import arguments, counting
+from nearkin.spatial import arguments, containers, counting
 from nearkin.spatial.arguments import Array
-from nearkin.spatial.hits import MATRIX_TYPES, PAIR_TYPES, Hits, check_output_type
+from nearkin.spatial.pairs import Join
 
 
 class cKDTree:
@@ -37,6 +37,7 @@ class cKDTree:
     """
 
     _row_type: type = int
+    _last_view: tuple[tuple[float, int | None], Index] | None = None
 
     def __init__(
         self,
@@ -57,8 +58,12 @@ class cKDTree:
         self.leafsize = int(leafsize)
         self.boxsize = None if boxsize is None else arguments.box(boxsize, self.m)
         periods = None if self.boxsize is None else np.where(self.boxsize > 0, self.boxsize, inf)
-        self._index = Index(points, "minkowski", p=2, boxsize=periods) if self.n else None
+        self._index = Index(points, boxsize=periods)
         self._points = points.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        copies = "data", "_last_view"
+        return {name: value for name, value in vars(self).items() if name not in copies}
 
     @cached_property
     def data(self) -> Array:
@@ -100,7 +105,7 @@ class cKDTree:
         count, columns = arguments.ranks(k)
         queries, shape = arguments.query_rows(x, self.m)
         bound, index = arguments.radii(distance_upper_bound), self._searcher(p, workers)
-        if index is None or bound == 0:
+        if self.n == 0 or bound == 0:
             distances, rows = np.empty((len(queries), 0)), np.empty((len(queries), 0), np.intp)
         else:
             limit = inf if bound == inf else nextafter(bound, 0)
@@ -137,12 +142,10 @@ class cKDTree:
         [0, 2]
         """
         queries, shape = arguments.query_rows(x, self.m)
-        radius = arguments.radii(r, shape)
+        radius, index = arguments.radii(r, shape), self._searcher(p, workers)
         if return_length:
-            if (index := self._searcher(p, workers)) is None:
-                return np.zeros(shape, np.intp)[()]
             return index.count_within(queries, radius).reshape(shape)[()]
-        lists = self._within(queries, radius, p, workers).lists(self.n)
+        lists = containers.lists(Join(index, queries, radius))
         return np.fromiter(lists, object, len(lists)).reshape(shape) if shape else lists[0]
 
     def query_ball_tree(
@@ -155,8 +158,7 @@ class cKDTree:
         >>> cKDTree([[0], [10]]).query_ball_tree(cKDTree([[1], [2], [9]]), 2)
         [[0, 1], [2]]
         """
-        other = self._comparable(other)
-        return other._within(self._points, arguments.radii(r), p).lists(other.n)
+        return containers.lists(self._join(other, r, p))
 
     def query_pairs(
         self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"
@@ -168,8 +170,8 @@ class cKDTree:
         >>> cKDTree([[0], [10], [1]]).query_pairs(2)
         {(0, 2)}
         """
-        check_output_type(output_type, PAIR_TYPES)
-        return self._within(self._points, arguments.radii(r), p).pairs(output_type)
+        join = Join(self._searcher(p), self._points, arguments.radii(r), later_only=True)
+        return containers.pairs(join, output_type)
 
     def count_neighbors(
         self,
@@ -192,6 +194,10 @@ class cKDTree:
         """
         same_tree, other = other is self, self._comparable(other)
         both = counting.pair_weights(weights, (self.n, other.n), same_tree)
+        index = other._searcher(p)
+        if np.isscalar(r):
+            edge = np.array([arguments.radii(r)])
+            return counting.count_in_shells(index, self._points, edge, both).item()
         radii = arguments.checked_radii(r)
         if radii.ndim > 1:
             raise ValueError(f"r must be a number or a 1-D array, but has shape {radii.shape}")
@@ -199,11 +205,7 @@ class cKDTree:
         if not cumulative and (edges != radii).any():
             raise ValueError("with cumulative=False, r must not decrease")
 
-        index = other._searcher(p)
-        if index is None or not edges.size:
-            counts: Array = np.zeros(len(edges), counting.count_type(both))
-        else:
-            counts = counting.count_in_shells(index, self._points, edges, both)
+        counts = counting.count_in_shells(index, self._points, edges, both)
         if cumulative:
             counts = counts.cumsum()[edges.searchsorted(radii.ravel())]
         return counts if radii.ndim else counts.item()
@@ -222,25 +224,19 @@ class cKDTree:
         array([[2., 0.],
                [0., 1.]])
         """
-        check_output_type(output_type, MATRIX_TYPES)
-        other = self._comparable(other)
-        hits = other._within(self._points, arguments.radii(max_distance), p)
-        return hits.matrix(other.n, output_type)
+        return containers.matrix(self._join(other, max_distance, p), output_type)
 
-    def _searcher(self, p: float, workers: int | None = None) -> Index | None:
-        """Return the index set up for one call, or ``None`` if the tree is empty."""
-        if not p >= 1:
-            raise ValueError(f"p must be between 1 and infinity, not {p}")
-        threads = arguments.threads(workers)
-        if self._index is None or (p == 2 and threads is None):
+    def _searcher(self, p: float, workers: int | None = None) -> Index:
+        options = p, arguments.threads(workers)
+        if options == (2, None):
             return self._index
-        return self._index.with_options(p=p, threads=threads)
+        last = self._last_view  # making a view costs as much as a small search
+        if last is None or last[0] != options:
+            last = self._last_view = options, self._index.with_options(*options)
+        return last[1]
 
-    def _within(
-        self, queries: Array, radius: float | Array, p: float, workers: int | None = None
-    ) -> Hits:
-        index = self._searcher(p, workers)
-        return Hits.none(len(queries)) if index is None else Hits(*index.within(queries, radius))
+    def _join(self, other: "cKDTree", r: float, p: float) -> Join:
+        return Join(self._comparable(other)._searcher(p), self._points, arguments.radii(r))
 
     def _pick(
         self, distances: Array, rows: Array, count: int, columns: Array | None
@@ -248,10 +244,11 @@ class cKDTree:
         """Take the listed columns, or the first ``count``. Those beyond the last are missing."""
         width = count if columns is None else len(columns)
         require_memory((16 * len(rows) + 8) * width, f"{width} neighbours of each query")
-        picked = np.minimum(np.arange(count) if columns is None else columns, rows.shape[1])
-        missing = np.full((len(rows), 1), inf), np.full((len(rows), 1), self.n)
-        distances, rows = np.hstack([distances, missing[0]]), np.hstack([rows, missing[1]])
-        return distances.take(picked, axis=1), rows.take(picked, axis=1)
+        if count > rows.shape[1]:
+            missing = np.full((len(rows), 1), inf), np.full((len(rows), 1), self.n)
+            distances, rows = np.hstack([distances, missing[0]]), np.hstack([rows, missing[1]])
+        picked = np.arange(count) if columns is None else columns
+        return distances.take(picked, 1, mode="clip"), rows.take(picked, 1, mode="clip")
 
     def _comparable(self, other: Any) -> "cKDTree":
         """Return ``other`` as a tree of ours in this tree's box. It may be one of SciPy's."""

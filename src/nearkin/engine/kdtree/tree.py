@@ -22,7 +22,7 @@ from nearkin.engine.kdtree.walk import Nodes, walk
 from nearkin.engine.metrics import Metric
 from nearkin.engine.threads import run_each, run_spans, usable_threads
 
-_walk = Shortcut(walk)
+quick_walk = Shortcut(walk)
 _NO_LABELS = np.empty((0, nodes.FAN), np.int32)
 _NO_ROUTER = route.Router(NO_INT32, np.empty(0))
 _UNROLLED = (2, 3)
@@ -48,7 +48,7 @@ class Tree:
 
         run_spans(copy, size, rows_per_block(dimensions), threads)
         width = (0,) * dimensions if dimensions in _UNROLLED else dimensions
-        self._variant, self._effort = (
+        self.variant, self._effort = (
             (dtype.itemsize, type(width) is int or width),
             min(dimensions, 16) ** 2,
         )
@@ -56,7 +56,7 @@ class Tree:
         self.points = Points(self._columns.ravel(), 1, step, width, 0.0, rows, *errors)
 
         splits = self._split(np.ones(dimensions) if scales is None else scales, threads)
-        self._nodes = self._box(splits, threads)
+        self.nodes = self._box(splits, threads)
         self._levels = min(route.MOST_LEVELS, (size // 32).bit_length())
         self._router = _NO_ROUTER
         if self._levels > 6:
@@ -113,7 +113,7 @@ class Tree:
     def nbytes(self) -> int:
         """The memory held."""
         return sum(
-            each.nbytes for each in (self._columns, self.points.rows, *self._nodes, *self._router)
+            each.nbytes for each in (self._columns, self.points.rows, *self.nodes, *self._router)
         )
 
     def coordinates(self, positions: Array) -> Array:
@@ -131,30 +131,19 @@ class Tree:
     ) -> int:
         """Fill in `answer`, calling the points `rows` if given. Returns about the steps taken."""
         points = self.points if rows is None else self.points._replace(rows=rows)
-        tree, count, steps = self._nodes, len(queries.values), 0
+        tree, count, steps = self.nodes, len(queries.values), 0
         if len(wanted.labels):
             tree = tree._replace(labels=np.empty(tree.children.shape, np.int32))
             nodes.label_children(tree.children, points.rows, wanted.labels, tree.labels)
-        order = self._order(queries.values, threads) if count >= 512 else NO_INT32
-        variant = self._variant, metric.variant, type(answer)
+        order = self.order(queries.values, threads)
+        variant = self.variant, metric.variant, type(answer)
+        fixed = variant, tree, points, metric, wanted, queries, order
+        budget = (1 << 20) // self.dimensions + 1  # a fraction of a second
 
         def step(start: int, stop: int) -> int:
             nonlocal steps
             scratch, query = scratch_for(answer, 1), np.empty(self.dimensions, points.values.dtype)
-            start, taken = _walk(
-                variant,
-                tree,
-                points,
-                metric,
-                wanted,
-                queries,
-                order,
-                start,
-                stop,
-                answer,
-                scratch,
-                query,
-            )
+            start, taken = quick_walk(*fixed, start, stop, answer, scratch, query, budget)
             steps += taken
             return int(start)
 
@@ -166,8 +155,9 @@ class Tree:
         run_spans(step, count, span, threads)
         return steps
 
-    def _order(self, queries: Array, threads: int | None) -> Array:
-        if self._router is _NO_ROUTER:
+    def order(self, queries: Array, threads: int | None) -> Array:
+        """Return an order that puts nearby queries together, or nothing if it would not pay."""
+        if self._router is _NO_ROUTER or len(queries) < 512:
             return NO_INT32
         order = np.empty(len(queries), np.int32)
 

@@ -19,7 +19,6 @@ from nearkin.engine.simd.primitive import Lanes
 
 DONE = math.nan
 """Stands for the gap to a child that has been dealt with: no bound admits it."""
-_BUDGET = 1 << 20
 _PATH_GAPS = MOST_DEPTH * FAN
 
 
@@ -44,8 +43,9 @@ def walk(
     answer: Any,
     scratch: Array,
     query: Array,
+    budget: int,
 ) -> tuple[int, int]:
-    """Answer queries `start` to `stop` of `order`, or as many as take a fraction of a second.
+    """Answer queries `start` to `stop` of `order`, or as many as are begun within `budget` steps.
 
     Returns where it stopped, and the steps it took.
     """
@@ -54,7 +54,7 @@ def walk(
     store(habits, 0, splat(0, habits, MOST_DEPTH))
     collector = answer.collector(scratch, 1)
     seat, steps = collector.seats[0], 0
-    while start < stop and steps * len(query) < _BUDGET:
+    while start < stop and steps < budget:
         q = _next_query(queries, order, start)
         label = queries.labels[q] if len(queries.labels) else 0
         error = round_query(metric, points, queries.values, q, query)
