@@ -2,18 +2,16 @@
 
 Every peer runs a miniature of the problem, and the leading trees try each leaf size on it. The
 leaders, one from each library, then index all the points and answer a slice of the queries. The
-winner meets nearkin.
+winner meets nearkin, and so do up to two close runners-up.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import groupby
 
-import numpy as np
-
-from benchmarks.peers import Peer, Search, installed_peers
+from benchmarks.peers import Peer, installed_peers
 from benchmarks.problem import Problem
-from benchmarks.race import Call, Sliced, clock, race, settle
+from benchmarks.race import Sliced, clock, race, settle
 from benchmarks.results import Array, Bench, Result, Unavailable
 
 _MINIATURE_ROWS = 20_000
@@ -23,21 +21,47 @@ _NARROWEST_SCAN = 4  # below this a scan of many points is hundreds of times slo
 # How far behind in the miniature a library may be, and still reach the full size. Trees change
 # places there, as their queries start to miss the cache.
 _TREE_MARGIN, _OTHER_MARGIN = 2.5, 1.4
+_CLOSE = 1.7  # a peer within this of the lead runs again, as one hiccup must not put it out
+_TIED = 1.5  # a slice cannot tell peers this close apart
 
 
-@dataclass(frozen=True)
 class _Trial:
-    """What a peer's run on a slice says about the whole problem."""
+    """A peer's index of the points, and what its runs on slices say about the whole problem."""
 
-    peer: Peer
-    search: Search
-    build_seconds: float
-    call_seconds: float
-    seconds_per_query: float
+    def __init__(self, peer: Peer, problem: Problem, long_enough: float) -> None:
+        self.peer, self._problem, self._runs = peer, problem, 0
+        points, self._queries = problem.as_dtype(peer.dtype)
+        self._build = partial(peer.build, points, problem.metric)
+        self._building, self.search = clock(self._build)
+        self._call = self._per_query = 0.0
+        if problem.stage == "build":
+            return
+        self._call = min(self._time_slice(1), self._time_slice(1))
+        long_enough = max(long_enough, 4 * self._call)  # or the cost of a call hides the rest
+        self._count = min(_smallest_slice(peer, problem), len(self._queries))
+        while (seconds := self._time_slice(self._count)) < long_enough:
+            if self._count == len(self._queries):
+                break
+            longer = int(self._count * max(2, 1.3 * long_enough / seconds))
+            self._count = min(longer, len(self._queries))
+        self._call = min(self._call, seconds / 2)
+        self._per_query = (seconds - self._call) / self._count
 
-    def seconds(self, problem: Problem, queries: int) -> float:
-        building = 0.0 if problem.stage == "query" else self.build_seconds
-        return building + self.call_seconds + self.seconds_per_query * queries
+    def _time_slice(self, count: int) -> float:
+        self._runs += 1  # new queries each time, or their leaves would be waiting in the cache
+        batch = self._queries[self._problem.sample(count, self._runs)]
+        return clock(partial(self.search, batch, self._problem.k))[0]
+
+    def run_again(self) -> None:
+        if self._problem.stage != "query" and self._building < 0.2:
+            self._building = min(self._building, clock(self._build)[0])
+        if self._per_query > 0 and self._per_query * self._count < 0.2:
+            seconds = self._time_slice(self._count)
+            self._per_query = min(self._per_query, max(seconds - self._call, 0) / self._count)
+
+    def seconds(self, queries: int | None = None) -> float:
+        building = 0.0 if self._problem.stage == "query" else self._building
+        return building + self._call + self._per_query * (queries or len(self._queries))
 
 
 def _smallest_slice(peer: Peer, problem: Problem) -> int:
@@ -47,84 +71,64 @@ def _smallest_slice(peer: Peer, problem: Problem) -> int:
     return 128 if peer.is_tree else 512
 
 
-def _steady(call: Call) -> tuple[float, Any]:
-    """Time a call, twice if it is quick: one hiccup must not put the fastest peer out."""
-    seconds, answer = clock(call)
-    return min(seconds, clock(call)[0]) if seconds < 0.1 else seconds, answer
-
-
-def _try(peer: Peer, problem: Problem, long_enough: float) -> _Trial:
-    points, queries = problem.as_dtype(peer.dtype)
-    build_seconds, search = _steady(partial(peer.build, points, problem.metric))
-    if problem.stage == "build":
-        return _Trial(peer, search, build_seconds, 0.0, 0.0)
-    call_seconds = _steady(partial(search, queries[:1], problem.k))[0]
-    long_enough = max(long_enough, 4 * call_seconds)  # or the cost of a call hides the rest
-    count = _smallest_slice(peer, problem)
-    while True:
-        batch = queries[problem.sample(count)]
-        seconds = _steady(partial(search, batch, problem.k))[0]
-        if seconds >= long_enough or count >= len(queries):
-            call_seconds = min(call_seconds, seconds / 2)
-            per_query = (seconds - call_seconds) / len(batch)
-            return _Trial(peer, search, build_seconds, call_seconds, per_query)
-        count = int(count * max(2, 1.3 * long_enough / seconds))
-
-
-def _rank(peers: list[Peer], problem: Problem, long_enough: float) -> list[tuple[float, _Trial]]:
-    trials = []
-    for previous, peer in zip([None, *peers], peers, strict=False):
-        if previous is None or previous.module != peer.module:
+def _rank(peers: list[Peer], problem: Problem, long_enough: float, reruns: int) -> list[_Trial]:
+    """Return a trial of each peer, the fastest first."""
+    trials: list[_Trial] = []
+    for peer in peers:
+        if not trials or trials[-1].peer.module != peer.module:
             settle()
-        trials.append(_try(peer, problem, long_enough))
-    costs = [(trial.seconds(problem, len(problem.queries)), trial) for trial in trials]
-    return sorted(costs, key=lambda entry: entry[0])
+        trials.append(_Trial(peer, problem, long_enough))
+    for _ in range(reruns):
+        lead = min(trial.seconds() for trial in trials)
+        for _, library in groupby(trials, lambda trial: trial.peer.module):
+            if close := [trial for trial in library if trial.seconds() < _CLOSE * lead]:
+                settle()
+                for trial in close:
+                    trial.run_again()
+    return sorted(trials, key=_Trial.seconds)
 
 
 def _leaders(peers: list[Peer], miniature: Problem, margin: float) -> list[Peer]:
     """Return the best peer of each library that comes within ``margin`` times the fastest."""
-    ranked = _rank(peers, miniature, 0.004)
+    ranked = _rank(peers, miniature, 0.004, reruns=1)
     best_of_library: dict[str, Peer] = {}
-    for seconds, trial in ranked:
-        if seconds <= ranked[0][0] * margin:
+    for trial in ranked:
+        if trial.seconds() <= ranked[0].seconds() * margin:
             best_of_library.setdefault(trial.peer.module, trial.peer)
     return list(best_of_library.values())
 
 
-def _fastest(problem: Problem) -> _Trial:
+def _fastest(problem: Problem) -> list[_Trial]:
     rows, width = problem.points.shape
     step = -(-rows // min(_MINIATURE_ROWS, _MINIATURE_VALUES // width))
     queries = problem.queries[problem.sample(max(len(problem.queries) // step, 512))]
     miniature = replace(problem, points=problem.points[::step].copy(), queries=queries)
 
     peers = installed_peers(problem.metric, problem.dtypes)
+    trees, scans = ([peer for peer in peers if peer.is_tree is kind] for kind in (True, False))
     finalists = []
     if width <= _WIDEST_TREE:
         margin = _TREE_MARGIN if problem.stage == "query" else _OTHER_MARGIN
-        for tree in _leaders([peer for peer in peers if peer.is_tree], miniature, margin):
-            finalists.append(_rank(tree.at_each_leaf_size(), miniature, 0.01)[0][1].peer)
+        for tree in _leaders(trees, miniature, margin):
+            finalists.append(_rank(tree.at_each_leaf_size(), miniature, 0.004, reruns=1)[0].peer)
     if width >= _NARROWEST_SCAN and problem.stage != "build":
-        finalists += _leaders(
-            [peer for peer in peers if not peer.is_tree], miniature, _OTHER_MARGIN
-        )
+        finalists += _leaders(scans, miniature, _OTHER_MARGIN)
     if not finalists:
         raise Unavailable("no peer is installed")
-    return _rank(finalists, problem, 0.05)[0][1]
+    ranked = _rank(finalists, problem, 0.025, reruns=1)
+    return [trial for trial in ranked[:3] if trial.seconds() < _TIED * ranked[0].seconds()]
 
 
 def race_search(problem: Problem, bench: Bench) -> Result:
     """Race ``Index``, with its default settings, against the fastest peer for the problem."""
     from nearkin import Index
 
-    best = _fastest(problem)
-    peer, k, total = best.peer, problem.k, len(problem.queries)
-    points, queries = problem.as_dtype(peer.dtype)
-    whole = best.seconds(problem, total)
-    count = total
-    if problem.stage != "build" and whole > bench.patience:
-        count = max(int(total * bench.patience / whole), _smallest_slice(peer, problem))
+    trials, k, total = _fastest(problem), problem.k, len(problem.queries)
+    best, count = trials[0], total
+    if problem.stage != "build" and best.seconds() > bench.patience:
+        count = int(total * bench.patience / best.seconds())
+        count = max(count, *(_smallest_slice(trial.peer, problem) for trial in trials))
     rows = problem.sample(count)
-    queries = queries[rows] if len(rows) < total else queries
 
     # A build ends with one query, so that neither side can put work off until it is searched.
     algorithm = "kd_tree" if problem.stage == "build" else "auto"
@@ -134,13 +138,15 @@ def race_search(problem: Problem, bench: Bench) -> Result:
     def ours() -> tuple[Array, Array]:
         return (build() if index is None else index).query(problem.queries, k)
 
-    def theirs() -> Array:
-        search = best.search if problem.stage == "query" else peer.build(points, problem.metric)
-        return np.asarray(search(queries, k))
+    def theirs(trial: _Trial) -> Sliced:
+        points, queries = problem.as_dtype(trial.peer.dtype)
+        queries, factor = queries[rows], trial.seconds() / trial.seconds(len(rows))
+        if problem.stage == "query":
+            return Sliced(partial(trial.search, queries, k), factor)
+        return Sliced(lambda: trial.peer.build(points, problem.metric)(queries, k), factor)
 
-    factor = whole / best.seconds(problem, len(rows))
     return race(
         ours,
-        {str(peer): Sliced(theirs, factor)},
+        {str(trial.peer): theirs(trial) for trial in trials},
         lambda answer, indices: problem.check(answer[0], answer[1], rows, indices),
     )

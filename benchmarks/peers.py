@@ -15,7 +15,7 @@ from benchmarks.results import Array
 
 Search = Callable[[Array, int], Array]  # (queries, k) -> row numbers
 
-LEAF_SIZES = (8, 16, 32, 64)
+LEAF_SIZES = (16, 32, 64)
 _NORMS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
 
 

@@ -39,9 +39,13 @@ class Problem:
         places = np.random.default_rng(0).permutation(len(rows) // _RUN + 1)
         return np.argsort(places[rows // _RUN], kind="stable")
 
-    def sample(self, count: int) -> Array:
-        """Return the ascending row numbers of ``count`` queries that stand for all of them."""
-        return np.sort(self._shuffled_runs[:count])
+    def sample(self, count: int, turn: int = 0) -> Array:
+        """Return the ascending row numbers of ``count`` queries that stand for all of them.
+
+        Each ``turn`` gives others, as far as there are enough.
+        """
+        start = turn * count % max(len(self.queries) - count + 1, 1)
+        return np.sort(self._shuffled_runs[start : start + count])
 
     def check(self, distances: Array, indices: Array, rows: Array, their_indices: Array) -> None:
         """Hold nearkin's answer against a peer's answer for the queries in ``rows``.

@@ -17,7 +17,7 @@ Call = Callable[[], Any]
 ROUNDS = 5
 SECONDS_EACH = 1.0  # a contender that has used this much gets no further round
 SHORTEST_SAMPLE = 0.02  # quicker calls are repeated until they fill this
-STILL_IN_THE_RACE = 1.5  # a peer this many times behind the best peer gets no further round
+STILL_IN_THE_RACE = 1.2  # a peer this many times behind the best peer gets no further round
 
 
 @dataclass(frozen=True)
@@ -61,16 +61,18 @@ class _Contender:
         self.best = inf
         self.spent = 0.0
         self.peak: int | None = None
+        self.is_cold = True  # its only time so far may be mostly the cost of a first call
 
     def first_round(self) -> Any:
         settle()
         (self.spent, answer), self.peak = with_peak(lambda: clock(self.call))
         self.best = self.spent * self.factor
+        self.is_cold = self.spent < 0.15
         return answer
 
     def next_round(self) -> None:
         settle()
-        spent = 0.0
+        spent, self.is_cold = 0.0, False
         while spent < SHORTEST_SAMPLE:
             seconds = clock(self.call)[0]
             spent += seconds
@@ -103,11 +105,11 @@ def race(
     del our_answer, their_answer
 
     for _ in range(ROUNDS):
+        cutoff = STILL_IN_THE_RACE * min(other.best for other in others)
+        others = [other for other in others if other.best <= cutoff or other.is_cold]
         for contender in (us, *others):
             if contender.spent < SECONDS_EACH:
                 contender.next_round()
-        lead = min(other.best for other in others)
-        others = [other for other in others if other.best <= lead * STILL_IN_THE_RACE]
 
     fastest = min(others, key=lambda other: other.best)
     return Result(
