@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearkin import join
-from nearkin.tables import matching
+from nearkin.tables import bundles, matching
 
 COORDINATE = st.sampled_from([0, 1, 2, 3, None])
 LABEL = st.sampled_from(["a", "b", "c", None])
@@ -46,12 +46,16 @@ def double_loop(left, right, k, within, same, different):
     st.booleans(),
     st.booleans(),
     st.booleans(),
+    st.sampled_from([1, 3, 32]),
 )
-def test_matches_a_double_loop(left, right, k, within, same, different, in_small_steps):
+def test_matches_a_double_loop(left, right, k, within, same, different, in_small_steps, small):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bundles, "SMALL_GROUP", small)
+        patch.setattr(matching, "SMALL_GROUP", small)
         if in_small_steps:
             patch.setattr(matching, "_CELLS_PER_STEP", 40)
-            patch.setattr(matching, "_MANY_NEIGHBOURS", 1)
+            patch.setattr(matching, "_QUERIES_PER_BUNDLE", 2)
+            patch.setattr(bundles, "_MANY_GROUPS", 0)
         joined = join(
             numbered(left),
             numbered(right),
@@ -63,6 +67,33 @@ def test_matches_a_double_loop(left, right, k, within, same, different, in_small
         )
     expected = list(double_loop(left, right, k, within, same, different))
     assert joined.select("id", "id_right", "distance").rows() == expected
+
+
+def test_hundreds_of_groups_of_every_size_match_a_double_loop():
+    rng = np.random.default_rng(0)
+
+    def rows(count):
+        groups = (300 * rng.random(count) ** 3).astype(int).astype(str)
+        columns = [*rng.integers(0, 6, (2, count)), groups, rng.choice(["a", "b"], count)]
+        return list(zip(*(column.tolist() for column in columns), strict=True))
+
+    left, right = rows(300), rows(900)
+    options = {"on": "x,y", "k": 3, "within": 4, "same": "group", "different": "land"}
+    joined = join(numbered(left), numbered(right), **options)
+    expected = list(double_loop(left, right, 3, 4, True, True))
+    assert joined.select("id", "id_right", "distance").rows() == expected
+
+
+def test_a_label_is_the_same_in_a_frame_and_in_a_file():
+    left = pd.DataFrame({"x": [0], "open": [True], "day": pd.to_datetime(["2024-05-01"])})
+    right = io.BytesIO(b"x,open,day\n1,FALSE,2024-05-01\n2,TRUE,2024-05-01\n")
+    assert join(left, right, on=1, same=["open", "day"])["distance"].tolist() == [2]
+
+
+def test_a_mended_coordinate_is_reported():
+    left = pl.DataFrame({"x": ["1", "2:", "3"]})
+    with pytest.warns(UserWarning, match="row 2, column 'x': '2:' is read as 2"):
+        join(left, pl.DataFrame({"x": [0]}), on="x")
 
 
 def test_places_are_measured_in_kilometres_across_the_date_line():

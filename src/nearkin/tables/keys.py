@@ -13,6 +13,8 @@ from nearkin.tables.columns import find_column
 from nearkin.tables.read import Table, TableFile
 
 _EXACT_INTEGERS = 2**53
+_PADDED = r"^(-?[0-9]+)\.0$|^([0-9-]{10}) 00:00:00(?:\.0+)?$"
+_TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _DEGREES = (("latitude", 90), ("longitude", 360))
 
 
@@ -26,6 +28,7 @@ class Keys:
 
     @property
     def kinds(self) -> dict[str, str]:
+        """How to parse each of the columns."""
         labels = dict.fromkeys([*self.same, *self.different], "code")
         return labels | dict.fromkeys(self.coordinates, "number")
 
@@ -121,7 +124,8 @@ class Labels:
         labels: dict[str, pl.Series] = {}
         for name, gaps in zip(names, self._gaps, strict=True):
             text = without(table[name].cast(pl.String), gaps)
-            if text.str.ends_with(".0").any():  # As pandas writes whole numbers beside a gap.
-                text = text.str.replace(r"^(-?[0-9]+)\.0$", "$1")
-            labels[str(len(labels))] = text
+            # pandas writes 3.0 beside a gap, and holds a day as its midnight.
+            if text.str.contains(_PADDED).any():
+                text = text.str.replace(_PADDED, "$1$2")
+            labels[str(len(labels))] = text.replace(_TRUTHS)
         return pl.DataFrame(labels)

@@ -5,14 +5,15 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from nearkin.index import MISSING, Index
 from nearkin.limits import require_memory
+from nearkin.tables.bundles import SMALL_GROUP, Floats, Rows, bundle_groups, first_of_group
 from nearkin.tables.formats.source import CELL_BYTES
 from nearkin.tables.keys import Keys, Labels, pair_keys
 from nearkin.tables.read import Table, TableFile
@@ -20,10 +21,7 @@ from nearkin.tables.read import Table, TableFile
 METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")
 
 _CELLS_PER_STEP = 4_000_000
-_MANY_NEIGHBOURS = 32
-
-Rows = NDArray[np.int64]
-Floats = NDArray[np.float64]
+_QUERIES_PER_BUNDLE = 8192
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,9 @@ class Request:
             raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {self.metric!r}")
         if not hasattr(self.k, "__index__") or operator.index(self.k) < 1:
             raise ValueError(f"k must be a whole number, 1 or more, not {self.k!r}")
-        if self.within is not None and not self.within >= 0:
+        if self.within is not None and not (
+            isinstance(self.within, Real) and float(self.within) >= 0
+        ):
             raise ValueError(f"within must be 0 or more, not {self.within!r}")
 
 
@@ -73,7 +73,7 @@ class Tally:
     unusable: int = 0
     """Right rows that lack a coordinate or a label."""
     guesses: list[str] = field(default_factory=list)
-    """How each file was read, if that was a guess which could be wrong unnoticed."""
+    """What the user should hear of how the tables were read."""
 
 
 class _Side(NamedTuple):
@@ -106,11 +106,12 @@ class Matcher:
         self._same = Labels(self.right.values, keys.same)
         self._different = Labels(self.right.values, keys.different)
         self._stored = stored = self._describe(self.right, keys)
-        self._members = dict(_by_group(stored.complete, stored.groups))
-        self._indexes: dict[int, Index] = {}
         # One more entry, for the labels that only the left table has.
         sizes = np.bincount(stored.groups[stored.complete], minlength=len(self._same) + 1)
         self._most = np.minimum(sizes, min(request.k, len(self.right)))
+        self._bundles = bundle_groups(sizes)
+        self._members = dict(_by_group(stored.complete, self._bundles[stored.groups]))
+        self._indexes: dict[int, Index] = {}
         unusable = len(self.right) - len(stored.complete)
         self.tally = Tally(unusable=unusable, guesses=list(self.right.notes))
 
@@ -141,18 +142,18 @@ class Matcher:
         complete[np.flatnonzero(np.isnan(points)) // points.shape[1]] = False
         return _Side(points, groups, labels, np.flatnonzero(complete))
 
-    def _index(self, group: int) -> Index:
-        if group not in self._indexes:
-            points = self._stored.points.take(self._members[group], axis=0)
-            self._indexes[group] = Index(points, self._metric, threads=self._request.threads)
-        return self._indexes[group]
+    def _index(self, bundle: int) -> Index:
+        if bundle not in self._indexes:
+            points = self._stored.points.take(self._members[bundle], axis=0)
+            self._indexes[bundle] = Index(points, self._metric, threads=self._request.threads)
+        return self._indexes[bundle]
 
     def _wanted(self, side: _Side) -> Rows:
         """Return the most matches that each row can have."""
         wanted = np.zeros(len(side.points), np.int64)
         wanted[side.complete] = self._most[side.groups[side.complete]]
         if self._reach < math.inf:  # A huge k then means "all that are in reach".
-            for group, rows in _by_group(np.flatnonzero(wanted > _MANY_NEIGHBOURS), side.groups):
+            for group, rows in _by_group(np.flatnonzero(wanted > SMALL_GROUP), side.groups):
                 in_reach = self._index(group).count_within(side.points[rows], self._reach)
                 wanted[rows] = np.minimum(wanted[rows], in_reach)
         return wanted
@@ -162,13 +163,14 @@ class Matcher:
         sizes = np.maximum(wanted[start:stop], 1)
         firsts = sizes.cumsum() - sizes
         right, distances = np.full(sizes.sum(), MISSING), np.empty(sizes.sum())
-        for group, rows in _by_group(np.flatnonzero(wanted[start:stop]), side.groups[start:stop]):
-            for rows_alike in _by_size(rows, sizes):
+        bundles = self._bundles[side.groups[start:stop]]
+        for bundle, rows in _by_group(np.flatnonzero(wanted[start:stop]), bundles):
+            for rows_alike in _in_steps(rows) if self._is_shared(bundle) else _by_size(rows, sizes):
                 k = int(sizes[rows_alike].max())
-                lengths, found = self._ask(group, side, rows_alike + start, k)
+                lengths, found = self._ask(bundle, side, rows_alike + start, k)
                 filled = found != MISSING
                 slots = (firsts[rows_alike, np.newaxis] + np.arange(k))[filled]
-                right[slots] = self._members[group][found[filled]]
+                right[slots] = self._members[bundle][found[filled]]
                 distances[slots] = lengths[filled]
 
         kept = right != MISSING
@@ -180,12 +182,23 @@ class Matcher:
             rows_found, distance = rows_found.set(absent, None), distance.set(absent, None)
         return Matches(left, rows_found, distance)
 
-    def _ask(self, group: int, side: _Side, rows: Rows, k: int) -> tuple[Floats, Rows]:
-        labels = None
+    def _ask(self, bundle: int, side: _Side, rows: Rows, k: int) -> tuple[Floats, Rows]:
+        members, shared, labels = self._members[bundle], self._is_shared(bundle), None
         if self._request.different is not None:
-            labels = (self._stored.labels[self._members[group]], side.labels[rows])
-        points = side.points.take(rows, axis=0)
-        return self._index(group).query(points, k, max_distance=self._reach, different=labels)
+            labels = (self._stored.labels[members], side.labels[rows])
+        points, count = side.points.take(rows, axis=0), len(members) if shared else k
+        found = self._index(bundle).query(points, count, max_distance=self._reach, different=labels)
+        if shared:
+            return first_of_group(*found, self._stored.groups[members], side.groups[rows], k)
+        return found
+
+    def _is_shared(self, bundle: int) -> bool:
+        return bundle >= len(self._bundles)
+
+
+def _in_steps(rows: Rows) -> Iterator[Rows]:
+    for start in range(0, len(rows), _QUERIES_PER_BUNDLE):
+        yield rows[start : start + _QUERIES_PER_BUNDLE]
 
 
 def _by_size(rows: Rows, sizes: Rows) -> Iterator[Rows]:
