@@ -141,6 +141,7 @@ def test_names_are_made_distinct_and_are_never_patterns():
         (["02134", "90210"], ["02134", "90210"]),
         (["12345678901234567890123", "1"], ["12345678901234567890123", "1"]),
         (["NA", "ZA", "", "BW"], ["NA", "ZA", None, "BW"]),
+        (["NO", "NO", "NO", "YES", "NA"], ["NO", "NO", "NO", "YES", None]),
         (["NA", "red", "None", "-", "?"], [None, "red", "None", "-", None]),
         (["2024-02-01", "2024/3/4", ""], [date(2024, 2, 1), date(2024, 3, 4), None]),
         (["01/02/2024", "13/02/24"], [date(2024, 2, 1), date(2024, 2, 13)]),
@@ -178,6 +179,11 @@ def test_a_column_is_judged_on_all_of_its_rows(monkeypatch):
         ('a,b\n1,"open\n2,"x"\n3,y\n', "line 2: a quotation mark"),
         ("a,b\n1,2\n\n3,oops\n5,6\n", "line 4, column 'b': 'oops' is not a number"),
         ("oops,2,3\n1,2,3\n4,5,6\n7,8,9\n", "line 1, column 'column_1': 'oops'.*--header"),
+        ("a,b\ncm,kg\n1,2\n3,4\n", "line 2, column 'a'.*units"),
+        ("a,b\n1,x\n2,y\n" * 3, "line 4, column 'a': 'a' repeats the header"),
+        ("a,b\n1,5%\n2,7\n3,8%\n", "line 3, column 'b': '7' is among percentages"),
+        ('{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', "looks like JSON"),
+        ("<!DOCTYPE html>\n<p>Not found</p>\n", "HTML"),
         ("a,b\n1,$2\n3,€4\n5,$6\n", "line 3, column 'b'"),
         ('a,b\n1.234,0.5\n2.345,0.5\n"1,5",0.5\n', "line 4, column 'a'"),
         ("a,b\n1,2024-01-01\n2,2024-02-30\n3,2024-01-03\n", "line 3, column 'b'.* not a date"),
@@ -204,11 +210,42 @@ def test_a_word_that_recurs_among_measurements_is_refused():
     assert column(*cells, missing=["unknown"])[39:41] == [39 / 7, None]
 
 
+def test_measurements_are_not_taken_for_text_because_a_word_outnumbers_them():
+    with pytest.raises(ValueError, match=r"line 3.*'unknown'"):
+        column(*("unknown" if n % 4 else n / 7 for n in range(120)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a,b\n-,-\n1,x\n2,y\n", "a  b\n== ===\n1  x\n2  y\n", "|a|b|\n|--:|:--|\n|1|x|\n|2|y|\n"],
+)
+def test_dashes_under_the_header_are_not_a_row(text):
+    with pytest.warns(UserWarning, match="Skipped line 2"):
+        assert read(text).rows() == [(1, "x"), (2, "y")]
+
+
+def test_dashes_that_are_labels_are_a_row():
+    assert read("a,b\n-,-\n+,-\n-,+\n").rows() == [("-", "-"), ("+", "-"), ("-", "+")]
+
+
+def test_decimal_commas_between_spaces():
+    assert read("a b\n1,5 2,5\n3,5 4,5\n").rows() == [(1.5, 2.5), (3.5, 4.5)]
+
+
+@pytest.mark.parametrize("other", ["plain", '"a, b"'])
+@pytest.mark.parametrize("cell", ['5" disk', 'a "b" c', '"Big" Joe', r'"a \"b\" c"'])
+def test_quotes_that_enclose_nothing_are_kept(cell, other):
+    table = read(f"n,x,y\n1,{cell},{other}\n2,{cell},z\n")
+    assert table.rows() == [(1, cell, other.strip('"')), (2, cell, "z")]
+
+
 def test_what_is_read_in_spite_of_doubt_is_reported():
     with pytest.warns(UserWarning, match="'x' is read as text.*'5more'.*line 5"):
         assert column(*["2", "3", "4", "5more"] * 5)[:4] == ["2", "3", "4", "5more"]
     with pytest.warns(UserWarning, match=r"line 3, column 'x': '7\.3:' is read as 7\.3"):
         assert column("7.1", "7.3:", "7.2") == [7.1, 7.3, 7.2]
+    with pytest.warns(UserWarning, match="'x' is read as text"):  # Too many to be slips.
+        assert column("1:", "2:", "3", "4", "5")[0] == "1:"
     with pytest.warns(UserWarning, match="line 4 looks like a total"):
         read("item,n\na,1\nb,2\nTotal,3\n")
 

@@ -11,12 +11,16 @@ from numpy.typing import NDArray
 
 from nearkin.tables.features import feature_values
 from nearkin.tables.labelled import listed, read_test, read_training
+from nearkin.tables.learner import Learner
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.settings import Progress, Settings
 from nearkin.tables.target import Target
 from nearkin.tables.training import Training
+from nearkin.tables.unseen import Unseen
 
 HELD_OUT = 0.3
+_ROWS_TO_INSPECT = 200
+_MANY_COPIES = 0.1
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,8 @@ def evaluate(
 
     values = feature_values(held.frame, training.features)
     predicted, _ = training.learner.predict(values, progress)
+    notes += Unseen(training.features).count(held.frame, values).notes() if test is not None else []
+    notes += _note_on_copies(training.learner, values)
     truth, known = held.target, data.target
     if truth.classes is None:
         usual = (known.values / len(data)).sum()
@@ -154,6 +160,18 @@ def hold_out(target: Target, seed: int) -> tuple[NDArray[np.intp], NDArray[np.in
     if not held.any():
         raise ValueError(f"every class of {target.name!r} has one row, so none can be held out")
     return np.sort(order[~held]), np.sort(order[held])
+
+
+def _note_on_copies(learner: Learner, values: NDArray[Any]) -> list[str]:
+    """Point out test rows that the model has in effect seen, judging by a sample."""
+    points = learner.encoder.points(values[:: -(-len(values) // _ROWS_TO_INSPECT)])
+    distances, _ = learner.voter.pool.searcher.query(points, 1)
+    if (share := float((distances == 0).mean())) < _MANY_COPIES:
+        return []
+    return [
+        f"About {share:.0%} of the test rows equal a training row in every feature. "
+        "If they are copies of the same records, the score is too high."
+    ]
 
 
 def _measure(truth: Target, predicted: NDArray[Any]) -> dict[str, float]:

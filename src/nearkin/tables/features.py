@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from nearkin.limits import require_memory
 from nearkin.tables.association import explained_share
+from nearkin.tables.cells.labels import respelled
 from nearkin.tables.target import Target, is_whole
 
 MOST_AXES = 32
@@ -46,7 +47,7 @@ class Feature:
             return column.dt.epoch("us") / _MICROSECONDS_IN_A_DAY
         if self.kind == "number":
             return column
-        column = _as_levels(column)
+        column = respelled(_as_levels(column), self.levels)
         count = len(self.levels)
         return column.replace_strict(
             pl.Series(self.levels, dtype=column.dtype),

@@ -21,6 +21,14 @@ def pandas_names(frame: Any) -> list[str]:
     return distinct([str(label) for label in frame.columns])
 
 
+def declared_categories(table: Any) -> set[str]:
+    """Return the columns that a pandas frame declares to be categories with no order."""
+    if not is_pandas(table):
+        return set()
+    pairs = zip(pandas_names(table), table.dtypes, strict=True)
+    return {name for name, dtype in pairs if dtype.name == "category" and not dtype.ordered}
+
+
 def to_polars(table: Any) -> pl.DataFrame:
     """Return a pandas frame, a Polars frame, a dict of columns or a 2-D array as a Polars frame.
 

@@ -14,7 +14,7 @@ from nearkin.tables.formats.opening import is_file
 from nearkin.tables.frames import is_pandas, like_input, to_polars
 from nearkin.tables.matching import Matcher, Matches, Request, Tally
 from nearkin.tables.options import ReadOptions
-from nearkin.tables.read import open_table, read_table
+from nearkin.tables.read import open_table, read_table, warn_of
 from nearkin.tables.write import write_table
 
 
@@ -82,6 +82,7 @@ def join(
         matcher = Matcher(left_file, right_file, request)
         names = _output_names(left_file.columns, right_file.columns)
         pieces = [piece for _, piece in matcher.matches(in_memory=True)]
+    warn_of(matcher.tally.guesses)
     lefts, rights, distances = zip(*pieces, strict=True)
     matches = Matches(np.concatenate(lefts), pl.concat(rights), pl.concat(distances))
     if is_pandas(left):
@@ -112,14 +113,12 @@ def join_files(
                 yield _polars_rows(batch.cells, cells, matches, names)
 
         write_table(batches(), output, like=left_file.layout)
-    for file in (left_file, right_file):
-        if file.layout.is_unusual:
-            matcher.tally.guesses.append(f"Read {file.name} as {file.layout.describe()}.")
+    matcher.tally.guesses += [*left_file.guesses, *right_file.guesses]
     return matcher.tally
 
 
 def _listed(names: str | Sequence[str] | None) -> list[str]:
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
+    return [] if names is None else [str(names)] if isinstance(names, str | int) else list(names)
 
 
 def _in_memory(table: Any) -> Any:

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearkin.tables.cells.labels import respelled
 from nearkin.tables.columns import find_column
-from nearkin.tables.frames import pick
+from nearkin.tables.frames import declared_categories, pick
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.read import Table, TableFile, open_table
 from nearkin.tables.settings import Settings
@@ -63,12 +65,22 @@ class Schema:
                 f"{len(self.columns):,}; with no header, they are matched by position"
             )
         present = set(file.columns)
-        if absent := [name for name in columns if name not in present]:
+        if present.issuperset(columns):
+            return list(columns)
+        # Another column of the training table is never this one under a different spelling.
+        spare = present - set(self.columns)
+        theirs = respelled(pl.Series(columns), spare | present.intersection(columns)).to_list()
+        pairs = zip(columns, theirs, strict=True)
+        if absent := [ours for ours, name in pairs if ours not in present and name not in spare]:
             cause = ""
-            if self.header != file.layout.header:
-                cause = f"; {'it' if self.header else 'the training table'} has no header"
+            if self.header and not file.layout.header:
+                cause = "; it has no header"
+            elif file.layout.header and not self.header:
+                cause = "; the training table has no header: give --no-header if this has none"
             raise ValueError(f"{file.name} lacks {listed('column', absent)}{cause}")
-        return list(columns)
+        if len(set(theirs)) < len(theirs):
+            raise ValueError(f"{file.name} has one column where training had two spelled alike")
+        return theirs
 
 
 @dataclass(frozen=True)
@@ -94,11 +106,17 @@ def read_training(
     source: Any, target: str | int, settings: Settings, reading: ReadOptions | None
 ) -> Labelled:
     """Read the target, and the columns that the settings allow as features."""
+    if not isinstance(target, str | Integral):
+        raise ValueError(
+            f"the target must be the name or number of a column in the table, not a "
+            f"{type(target).__name__}: put the answers in the table"
+        )
+    categories = declared_categories(source)
     with open_table(source, reading) as file:
         name = find_column(file.columns, str(target))
         allowed = _allowed_columns(file.columns, name, settings)
         features = [column for column in file.columns if column in allowed]
-        table = file.read(None, [*features, name])
+        table = file.read(dict.fromkeys(categories - {name}, "text"), [*features, name])
         frame, rows, notes = _with_target(file, _finite(table), name)
         missing = tuple(reading.missing) if reading else ()
         schema = Schema(file.columns, file.layout.header, name, dict(table.kinds), missing)
@@ -110,7 +128,8 @@ def read_training(
             raise ValueError(f"the target {name!r} holds {frame[name].dtype}, not single values")
         features = [column for column in features if column not in nested]
         notes.append(f"Left out {listed('column', nested)}: the cells are not single values.")
-    answers = learn_target(frame[name], settings.task)
+    task = settings.task or ("classification" if name in categories else None)
+    answers = learn_target(frame[name], task)
     if settings.balanced and answers.classes is None:
         raise ValueError(f"balanced weights classes, but predicting {name!r} is regression")
     return Labelled(pick(frame, features), answers, rows, schema, description, notes)

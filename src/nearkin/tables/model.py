@@ -14,6 +14,7 @@ from nearkin.tables.frames import like_input
 from nearkin.tables.labelled import read_training
 from nearkin.tables.model_file import load_model, save_model
 from nearkin.tables.predict import explain_row, predict_batches
+from nearkin.tables.read import warn_of
 from nearkin.tables.settings import (
     Metric,
     Recipe,
@@ -132,6 +133,11 @@ class TableModel:
             ``spread`` (the neighbours' standard deviation). It is a pandas frame with the same
             index if `table` is one, and otherwise a Polars frame.
 
+        Warns
+        -----
+        UserWarning
+            For a category that training never saw, or a cell that was read in spite of doubt.
+
         Examples
         --------
         >>> table = pl.DataFrame({"area": [10, 20, 90], "price": [1.5, 2.5, 9.5]})
@@ -139,8 +145,11 @@ class TableModel:
         >>> model.predict(pl.DataFrame({"area": [12]})).to_dicts()
         [{'prediction': 2.0, 'spread': 0.5}]
         """
+        notes: list[str] = []
         with self._fitted.schema.open(table, None) as file:
-            predictions = pl.concat(added for _, added in predict_batches(self._fitted, file))
+            batches = predict_batches(self._fitted, file, notes.append)
+            predictions = pl.concat(added for _, added in batches)
+        warn_of(notes)
         return like_input(predictions, table)
 
     def explain(self, table: Any, row: int = 0) -> Explanation:
@@ -153,8 +162,10 @@ class TableModel:
         >>> model.explain(pl.DataFrame({"area": [18]})).neighbours.rows()
         [(2.5, 20), (1.5, 10)]
         """
+        notes: list[str] = []
         with self._fitted.schema.open(table, None) as file:
-            why = explain_row(self._fitted, file, operator.index(row), first=0)
+            why = explain_row(self._fitted, file, operator.index(row), notes.append, first=0)
+        warn_of(notes)
         return replace(why, neighbours=like_input(why.neighbours, table))
 
     def save(self, path: StrPath) -> None:

@@ -5,7 +5,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -23,7 +23,7 @@ from nearkin.tables.formats.source import CELL_BYTES, Part, Source
 from nearkin.tables.formats.typed import open_frame
 from nearkin.tables.options import Layout, ReadOptions
 
-__all__ = ["Layout", "ReadOptions", "Table", "TableFile", "open_table", "read_table"]
+__all__ = ["Layout", "ReadOptions", "Table", "TableFile", "open_table", "read_table", "warn_of"]
 
 
 def read_table(
@@ -91,14 +91,20 @@ def read_table(
     )
     with open_table(source, options) as file:
         table = file.read()
-    for note in table.notes:
-        warnings.warn(note, stacklevel=2)
+    warn_of(table.notes)
     if file.layout.format != "text":
         return table.values
     # Bytes save memory inside nearkin, but in a user's arithmetic they would wrap round.
-    narrow = [name for name, dtype in table.values.schema.items() if dtype == pl.UInt8]
-    require_memory(8 * len(narrow) * len(table), f"reading {file.name}")
+    if not (narrow := table.values.dtypes.count(pl.UInt8())):
+        return table.values
+    require_memory(8 * narrow * len(table), f"reading {file.name}")
     return table.values.cast({pl.UInt8: pl.Int64})
+
+
+def warn_of(notes: Iterable[str]) -> None:
+    """Raise as warnings, for the caller of a public function, the notes that a command prints."""
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
 
 
 @contextmanager
@@ -139,7 +145,13 @@ class TableFile:
         self.layout = source.layout
         self.columns = source.columns
         self.options = options
-        self._parts = source.parts
+        self._parts, self._notes = source.parts, list(source.notes)
+
+    @property
+    def guesses(self) -> list[str]:
+        """A sentence on the layout, if that was a guess which could be wrong unnoticed."""
+        is_guess = self.layout.is_unusual and self.layout.format in ("text", "XLSX")
+        return [f"Read {self.name} as {self.layout.describe()}."] if is_guess else []
 
     def read(
         self, kinds: Mapping[str, str] | None = None, columns: Sequence[str] | None = None
@@ -152,6 +164,7 @@ class TableFile:
             if len(parts) > 1:  # Stop while there is still room to work on what has been read.
                 require_memory(2 * size, f"reading even the start of {self.name}")
         table = Table(self, parts, self._fixed(kinds), columns)
+        table.notes += self._notes
         if len(table) > 1 and table.values.width and _is_total(table.values.to_series()):
             table.notes.append(f"{table.locate(-1)} looks like a total, but is read as data.")
         return table
@@ -160,10 +173,11 @@ class TableFile:
         self, kinds: Mapping[str, str] | None = None, columns: Sequence[str] | None = None
     ) -> Iterator["Table"]:
         """Read a few megabytes at a time. A column keeps the kind of its first values."""
-        fixed = self._fixed(kinds)
+        fixed, notes = self._fixed(kinds), self._notes
         for part in self._parts:
             table = Table(self, [part], fixed, columns)
             fixed |= {col.name: table.kinds[col.name] for col in table.values if col.count()}
+            table.notes, notes = table.notes + notes, []
             yield table
 
     def _fixed(self, kinds: Mapping[str, str] | None) -> dict[str, str]:
@@ -199,8 +213,7 @@ class Table:
         wanted = file.columns if columns is None else list(dict.fromkeys(columns))
         parsed = self._plain_numbers([c for c in wanted if kinds.get(c, "number") == "number"])
         parser = ColumnParser(file.options, file.layout, self.locate)
-        for cells in self._cells([name for name in wanted if name not in parsed]):
-            parsed[cells.name] = parser.parse(cells, kinds.get(cells.name))
+        parsed |= parser.parse(self._cells([name for name in wanted if name not in parsed]), kinds)
         values = pl.DataFrame({name: parsed[name].values for name in wanted})
         self.values = without_numbers(values, file.options.missing)
         self.kinds = {name: parsed[name].kind for name in wanted}

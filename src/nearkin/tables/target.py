@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearkin.tables.cells.labels import respelled
 from nearkin.tables.settings import Task
 
 _FEW_VALUES = 12
@@ -49,6 +50,7 @@ class Target:
         """Encode more answers in the same way. New classes are numbered after the known ones."""
         if self.classes is None:
             return replace(self, values=column.cast(pl.Float64).to_numpy())
+        column = respelled(column, self.classes)
         both = pl.concat([self.classes.to_frame("_"), column.to_frame("_")], how="vertical_relaxed")
         labels = both.to_series()
         classes = labels.unique(maintain_order=True)

@@ -42,7 +42,7 @@ def command(
         training = load_model(model)
         with training.schema.open(new, reading) as file:
             if explain is not None:
-                why = explain_row(training, file, explain, first=1)
+                why = explain_row(training, file, explain, note, first=1)
             elif json:
                 for frame in with_predictions(training, file, progress, note):
                     print(frame.write_ndjson(), end="")

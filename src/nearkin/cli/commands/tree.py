@@ -126,9 +126,7 @@ def _given_points(
                 find_column(file.columns, name.strip(), file.name) for name in columns.split(",")
             ]
         table = file.read(columns=chosen)
-    if file.layout.is_unusual:
-        note(f"Read {file.name} as {file.layout.describe()}.")
-    for remark in table.notes:
+    for remark in [*file.guesses, *table.notes]:
         note(remark)
     rows, names = table_points(table.values, chosen, table.locate)
     if not chosen and (unused := [name for name in table.values.columns if name not in names]):

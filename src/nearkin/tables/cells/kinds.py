@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
@@ -25,6 +25,8 @@ _FEW_WORDS = 3
 _SLIPS = ":;`"
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 
+_Rows = TypeVar("_Rows", pl.Series, pl.DataFrame)
+
 
 class Column(NamedTuple):
     """A parsed column."""
@@ -32,6 +34,16 @@ class Column(NamedTuple):
     values: pl.Series
     kind: str
     note: str | None = None
+
+
+class _Text(NamedTuple):
+    """A column of stripped cells."""
+
+    all: pl.Series
+    filled: pl.Series
+    """With null for every word that is a gap among numbers."""
+    few: pl.Series
+    """A sample to guess from."""
 
 
 @dataclass(frozen=True)
@@ -42,33 +54,51 @@ class ColumnParser:
     layout: Layout
     locate: Callable[[int], str]
 
-    def parse(self, cells: pl.Series, kind: str | None) -> Column:
-        """Parse `cells` as `kind`, or as whichever kind suits them."""
-        if kind == "other" or cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
-            if kind not in (None, "other"):
-                raise ValueError(f"column {cells.name!r} holds {cells.dtype}, not single values")
-            return Column(cells, "other")
-        if cells.dtype != pl.String:
-            if typed := _already_typed(cells, kind):
-                return typed
-            kind, cells = kind or "text", _spelled_out(cells)
-        text = cells.str.strip_chars()
-        try:
-            return self._as_kind(text, kind) if kind else self._guess(text)
-        except AmbiguousCell as error:
-            raise self._error(text, error.row, str(error)) from None
+    def parse(self, cells: pl.DataFrame, kinds: Mapping[str, str]) -> dict[str, Column]:
+        """Parse each column as its entry in `kinds`, or as whichever kind suits it."""
+        parsed, texts = {}, []
+        for column in cells:
+            kind = kinds.get(column.name)
+            if column.dtype == pl.String and kind != "other":
+                texts.append(column)
+            elif typed := _already_typed(column, kind):
+                parsed[column.name] = typed
+            else:
+                texts.append(_spelled_out(column))
+                kinds = {**kinds, column.name: kind or "text"}
+        if not texts:
+            return parsed
 
-    def _as_kind(self, text: pl.Series, kind: str) -> Column:
-        if kind in ("text", "code"):
-            return self._as_text(text, kind)
-        column, strays = self._convert(text, kind)
+        # A call to Polars costs more than a small column does, so the columns share these calls.
+        frame = pl.DataFrame(texts).select(pl.all().str.strip_chars())
+        gaps = list(self._gaps)
+        found = frame.select(pl.all().is_in(gaps).any())
+        filled = {}
+        if names := [column.name for column in found if column.item()]:
+            filled = frame.select(pl.when(~pl.col(names).is_in(gaps)).then(pl.col(names))).to_dict()
+        for column, few in zip(frame, _some_rows(frame), strict=True):
+            text = _Text(column, filled.get(column.name, column), few)
+            parsed[column.name] = self._parse_text(text, kinds.get(column.name))
+        return parsed
+
+    def _parse_text(self, text: _Text, kind: str | None) -> Column:
+        try:
+            if kind is None:
+                return self._guess(text)
+            if kind in ("text", "code"):
+                return self._as_text(text, kind)
+            column, strays = self._convert(text.filled, kind)
+        except AmbiguousCell as error:
+            raise self._error(text.all, error.row, str(error)) from None
         if len(strays):
-            raise self._error(text, strays[0], f"is not a {kind}{_how_to_excuse(strays)}")
+            raise self._error(text.all, strays[0], f"is not a {kind}{_how_to_excuse(strays)}")
         return column
 
-    def _as_text(self, text: pl.Series, kind: str) -> Column:
+    def _as_text(self, text: _Text, kind: str) -> Column:
+        if text.filled is text.all:
+            return Column(text.all, kind)
         gaps = MISSING_CODES if kind == "code" else MISSING_TEXT
-        return Column(without(text, [*gaps, *self.options.missing]), kind)
+        return Column(without(text.all, [*gaps, *self.options.missing]), kind)
 
     @cached_property
     def _gaps(self) -> frozenset[str]:
@@ -76,7 +106,6 @@ class ColumnParser:
 
     def _convert(self, text: pl.Series, kind: str) -> tuple[Column, pl.Series]:
         """Return a column of numbers, dates or booleans, and the rows that hold something else."""
-        text = without(text, self._gaps)
         if kind == "number":
             column = self._as_numbers(text)
         elif kind == "boolean":
@@ -95,40 +124,47 @@ class ColumnParser:
         numbers = parse_numbers(text, decimal, fixed=fixed)
         if numbers.count() < text.count():
             mended = parse_numbers(text.str.strip_chars_end(_SLIPS), decimal, fixed=fixed)
-            if len(slips := _failures(mended, numbers)):
+            if len(slips := _failures(mended, numbers)) and _are_few(slips, numbers):
                 more = f", and {len(slips) - 1:,} more likewise" if len(slips) > 1 else ""
                 note = f"{self._cite(text, slips[0])} is read as {mended[slips[0]]}{more}."
                 return Column(mended, "number", note)
         return Column(numbers, "number")
 
-    def _guess(self, text: pl.Series) -> Column:
-        few = _sample(text, self._gaps)
+    def _guess(self, text: _Text) -> Column:
+        few = _count(text.few, self._gaps)
+        if 2 * few.total() < len(text.few) < len(text.all):  # The sample is mostly gaps.
+            few = _count(_some_rows(text.filled.drop_nulls()), ())
         if self.layout.format != "Parquet":  # There, whoever wrote the file chose text.
             for kind, fits in (("number", looks_like_number), ("date", looks_like_date)):
-                if _most(few, fits):
+                # Counting each once, measurements show even where one word fills most rows.
+                if any(_shares_over_half(few, fits)):
                     return self._mostly(kind, text)
-        return self._as_text(text, "code" if _most(few, _CODE.fullmatch) else "text")
+        return self._as_text(text, "code" if _are_codes(few) else "text")
 
-    def _mostly(self, kind: str, text: pl.Series) -> Column:
+    def _mostly(self, kind: str, cells: _Text) -> Column:
         """Settle a column in which most cells look like numbers, or most like dates."""
+        text = cells.filled
         column, others = self._convert(text, kind)
         if kind == "number" and _are_identifiers(text, column.values):
-            return self._as_text(text, "text")
+            return self._as_text(cells, "text")
         if not len(others):
             return column
         measured = column.values.n_unique() > _MANY_NUMBERS
-        if len(others) <= max(1, _STRAY_SHARE * column.values.count()) or (
-            measured and text.gather(others).n_unique() <= _FEW_WORDS
-        ):
+        words = text.gather(others)
+        if self.layout.header and (words == text.name).all():
+            raise self._error(text, others[0], "repeats the header: delete the line")
+        if _are_few(others, column.values) or (measured and words.n_unique() <= _FEW_WORDS):
             advice = f"{_how_to_excuse(others)}, or give --text to read the column as text"
             if others[0] == 0 and self.options.header is None and not self.layout.header:
                 advice += ", or --header if this row names the columns"
-            raise self._error(text, others[0], f"is not a {kind}, as most of the column is{advice}")
+            elif others[0] == 0 and len(others) == 1:
+                advice += ". If this row holds units, delete it"
+            raise self._error(text, others[0], f"is not a {kind}, unlike the rest{advice}")
         note = (
             f"Column {text.name!r} is read as text: {len(others):,} of its cells are not {kind}s, "
             f"such as {text[others[0]][:60]!r} ({self.locate(others[0])})."
         )
-        return self._as_text(text, "text")._replace(note=note)
+        return self._as_text(cells, "text")._replace(note=note)
 
     def _cite(self, text: pl.Series, row: int) -> str:
         return f"{self.locate(row)}, column {text.name!r}: {text[row][:60]!r}"
@@ -142,6 +178,10 @@ def _how_to_excuse(strays: pl.Series) -> str:
     return f"{more}. Correct it, or name it with --missing if it stands for a gap"
 
 
+def _are_few(rows: pl.Series, values: pl.Series) -> bool:
+    return len(rows) <= max(1, _STRAY_SHARE * values.count())
+
+
 def _failures(text: pl.Series, values: pl.Series) -> pl.Series:
     """Return the rows that hold something which did not parse."""
     if values.count() == text.count():
@@ -151,21 +191,29 @@ def _failures(text: pl.Series, values: pl.Series) -> pl.Series:
 
 def are_codes(text: pl.Series) -> bool:
     """Say whether most of `text`, apart from NA, is pairs of capitals."""
-    return _most(_sample(text, MISSING_NUMBERS), _CODE.fullmatch)
+    return _are_codes(_count(_some_rows(without(text, MISSING_NUMBERS).drop_nulls()), ()))
 
 
-def _sample(text: pl.Series, gaps: Collection[str]) -> Counter[str]:
-    """Count some cells from all along `text`, leaving out the gaps."""
+def _are_codes(cells: Counter[str]) -> bool:
+    # By kinds of cell as well as by rows, or a column of YES and, more often, NO would count.
+    return all(_shares_over_half(cells, _CODE.fullmatch))
+
+
+def _some_rows(rows: _Rows) -> _Rows:
     # Not evenly spaced, which could fall in step with a pattern in the rows.
-    few = text.sample(_SAMPLE_CELLS, seed=0) if len(text) > _SAMPLE_CELLS else text
-    cells = Counter(cell for cell in few.to_list() if cell is not None and cell not in gaps)
-    if 2 * cells.total() < len(few) < len(text):
-        return _sample(without(text, gaps).drop_nulls(), gaps)
-    return cells
+    return rows.sample(_SAMPLE_CELLS, seed=0) if len(rows) > _SAMPLE_CELLS else rows
 
 
-def _most(cells: Counter[str], fits: Callable[[str], object]) -> bool:
-    return 2 * sum(count for cell, count in cells.items() if fits(cell)) > cells.total()
+def _count(cells: pl.Series, gaps: Collection[str]) -> Counter[str]:
+    """Count the cells that are not gaps."""
+    counts = Counter(cells.to_list())
+    return Counter({cell: n for cell, n in counts.items() if cell is not None and cell not in gaps})
+
+
+def _shares_over_half(cells: Counter[str], fits: Callable[[str], object]) -> tuple[bool, bool]:
+    """Say whether most of the cells fit, and whether most of the different cells do."""
+    counts = [count for cell, count in cells.items() if fits(cell)]
+    return 2 * sum(counts) > cells.total(), 2 * len(counts) > len(cells)
 
 
 def _are_identifiers(text: pl.Series, numbers: pl.Series) -> bool:
@@ -180,6 +228,10 @@ def _are_identifiers(text: pl.Series, numbers: pl.Series) -> bool:
 def _already_typed(cells: pl.Series, kind: str | None) -> Column | None:
     """Return a column whose own type suits `kind`, with that type made one of the usual ones."""
     dtype = cells.dtype
+    if kind == "other" or dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+        if kind not in (None, "other"):
+            raise ValueError(f"column {cells.name!r} holds {dtype}, not single values")
+        return Column(cells, "other")
     if dtype == pl.Boolean and kind in (None, "boolean"):
         return Column(cells, "boolean")
     if (dtype.is_numeric() or dtype == pl.Boolean) and kind in (None, "number"):

@@ -11,6 +11,7 @@ _CURRENCY = "[$€£¥₹]"
 _SPACE = "[ \u00a0\u202f]"
 _MINUS = "\u2212"
 _FULL_WIDTH = "[\uff10-\uff19]"
+_CLEAR_LEAD = 50
 _EXPONENT = "(?:[eE][-+]?[0-9]+)?"
 
 
@@ -60,7 +61,11 @@ def looks_like_number(cell: str) -> bool:
 def guess_decimal(cells: Iterable[str]) -> str | None:
     """Return the decimal mark that more of `cells` need, or None if they do not show one."""
     marked = itertools.islice((cell.strip() for cell in cells if "." in cell or "," in cell), 500)
-    lead = sum(bool(_POINT.match(cell)) - bool(_COMMA.match(cell)) for cell in marked)
+    lead = 0
+    for cell in marked:
+        lead += bool(_POINT.match(cell)) - bool(_COMMA.match(cell))
+        if abs(lead) == _CLEAR_LEAD:
+            break
     return None if not lead else "." if lead > 0 else ","
 
 
@@ -85,7 +90,12 @@ def parse_numbers(text: pl.Series, decimal: str | None, *, fixed: bool) -> pl.Se
         if len(rows := (doubtful & text.str.contains(",", literal=True)).arg_true()):
             raise AmbiguousCell(rows[0], AMBIGUOUS_MARK)
         decimal = "."
-    return _plain(_undressed(text.set(~fits[decimal], None), decimal))
+    numbers = _plain(_undressed(text.set(~fits[decimal], None), decimal))
+    if (percent := text.str.contains("%", literal=True)).any() and len(
+        bare := (~percent & (numbers.abs() > 1)).arg_true()
+    ):
+        raise AmbiguousCell(bare[0], "is among percentages, but has no %: add one, or give --text")
+    return numbers
 
 
 def as_text(numbers: pl.Series) -> pl.Series:

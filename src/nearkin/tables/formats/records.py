@@ -10,7 +10,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,8 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        return [cell for cell in map(str.strip, self.cells) if cell]
+        """The cells that hold something, stripped."""
+        return list(filter(None, map(str.strip, self.cells)))
 
 
 class Block(NamedTuple):
@@ -39,6 +40,8 @@ class Block(NamedTuple):
 
     data: bytes
     lines: Lines
+    quoted: bool
+    """Whether quotes enclose cells. If not, any in `data` are ordinary characters."""
 
 
 class OpenQuote(ValueError):
@@ -65,23 +68,32 @@ def read_rows(lines: list[str], separator: str, first_line: int, quotes: bool) -
         lines = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines]
     # In `a, "b, c"` the spaces are padding. Elsewhere they are kept, as part of what was typed.
     padded = separator == " " or any(f'{separator} "' in line for line in lines)
-    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": padded}
-    reader = csv.reader([*lines, _END], quotechar='"' if quotes else None, **dialect)
+    reader = csv.reader(
+        [*lines, _END],
+        delimiter=separator,
+        quotechar='"' if quotes else None,
+        skipinitialspace=padded,
+        strict=True,
+    )
     start = 0
-    for cells in reader:
-        if start == len(lines):
-            return
-        if reader.line_num > len(lines):
-            raise OpenQuote(first_line + start, at_end=True)
-        if reader.line_num > start + 1:
+    while start < len(lines):
+        try:
+            cells = next(reader)
+        except csv.Error:
             # Leniency must not let one stray quote swallow the rows that follow it.
-            spanned = lines[start : reader.line_num]
-            try:
-                next(csv.reader(spanned, strict=True, **dialect))
-            except csv.Error:
-                raise OpenQuote(first_line + start, at_end=False) from None
+            if reader.line_num > start + 1:
+                raise OpenQuote(first_line + start, at_end=reader.line_num > len(lines)) from None
+            cells = _split_loosely(lines[start], separator, padded)
         yield Row(first_line + start, cells)
         start = reader.line_num
+
+
+def _split_loosely(line: str, separator: str, padded: bool) -> list[str]:
+    """Split a line in which text follows a closing quote. Such a cell keeps its quotes."""
+    mark, padding = re.escape(separator), " *" * padded
+    cell = f'{padding}(?:"((?:[^"]|"")*+)" *|([^{mark}]*)){mark}'
+    found = re.findall(cell, line.rstrip("\r\n") + separator)
+    return [bare or quoted.replace('""', '"') for quoted, bare in found]
 
 
 @dataclass(frozen=True)
@@ -110,11 +122,12 @@ class Splitter:
 
     def _regular(self, data: bytes, line: int) -> tuple[Block, bytes, int] | None:
         """Return the whole rows, the bytes left over and the lines used; or None if irregular."""
-        if not data.endswith(b"\n") or (not self.quotes and b'"' in data):
+        if not data.endswith(b"\n"):
             return None
+        quoted = self.quotes and self._has_quoted_cell(data)
         if self.separator == " ":
             typed, data = data, _single_spaced(data)
-            if b'"' in data and data != typed:  # The spaces may have been inside quotes.
+            if quoted and data != typed:  # The spaces may have been inside quotes.
                 return None
         text = np.frombuffer(data, np.uint8)
         if b"\r" in data and (text[np.flatnonzero(text == _CR) + 1] != _LF).any():
@@ -122,7 +135,7 @@ class Splitter:
         separators = text == ord(self.separator)
         newlines = np.flatnonzero(text == _LF)
         last_lines = np.arange(len(newlines))
-        if b'"' in data:
+        if quoted:
             if (outside := self._outside_quotes(text)) is None:
                 return None
             separators &= outside
@@ -133,13 +146,26 @@ class Splitter:
         starts, size = edges[:-1], edges[-1]
         text, separators = text[:size], separators[:size]
 
-        kept = ~self._blank(text, separators, starts)
+        kept = ~self._blank(text, separators, starts, quoted)
         counts = np.diff(_count_before(separators, edges))
         if (counts[kept] != self.fields - 1).any():
             return None
         rows = data[:size] if kept.all() else text[np.repeat(kept, np.diff(edges))].tobytes()
         lines = line + np.concatenate([[0], last_lines[:-1] + 1])
-        return Block(rows, lines[kept]), data[size:], int(last_lines[-1]) + 1
+        return Block(rows, lines[kept], quoted), data[size:], int(last_lines[-1]) + 1
+
+    def _has_quoted_cell(self, data: bytes) -> bool:
+        """Say whether any quote starts a cell, unlike the one in ``5" disk``."""
+        if b'"' not in data:
+            return False
+        if re.search(b'(?:^|[%s\n])"' % re.escape(self.separator.encode()), data[:4096]):
+            return True  # The usual case, settled without a pass over the whole run.
+        text = np.frombuffer(data, np.uint8)
+        quotes = np.flatnonzero(text == _QUOTE)
+        before = text[quotes - 1]
+        starts = (before == ord(self.separator)) | (before < _SPACE)
+        padded = (before == _SPACE) & (text[quotes - 2] == ord(self.separator))
+        return bool((starts | padded).any())
 
     def _outside_quotes(self, text: NDArray[np.uint8]) -> Mask | None:
         """Mark the bytes outside quotes, if each quote opens a cell, ends one or is doubled."""
@@ -152,15 +178,19 @@ class Splitter:
         stretches = np.diff(quotes, prepend=0, append=len(text))
         return np.repeat(np.arange(len(stretches)) % 2 == 0, stretches)
 
-    def _blank(self, text: NDArray[np.uint8], separators: Mask, starts: NDArray[np.int64]) -> Mask:
+    def _blank(
+        self, text: NDArray[np.uint8], separators: Mask, starts: Lines, quoted: bool
+    ) -> Mask:
         """Mark the rows with nothing in any cell."""
         first = text[starts + (text[starts] == _QUOTE)]
         suspect: Mask = (first <= _SPACE) | (first == _QUOTE) | separators[starts]
         if not suspect.any():
             return suspect
-        content = (text > _SPACE) & (text != _QUOTE) & ~separators
-        doubled = np.flatnonzero(text == _QUOTE)[1::2]
-        content[doubled] = text[doubled + 1] == _QUOTE
+        content = (text > _SPACE) & ~separators
+        if quoted:
+            quotes = np.flatnonzero(text == _QUOTE)
+            content[quotes[::2]] = False
+            content[quotes[1::2]] = text[quotes[1::2] + 1] == _QUOTE
         return ~np.logical_or.reduceat(content, starts)
 
     def _irregular(self, data: bytes, line: int) -> tuple[Block, bytes, int]:
@@ -178,7 +208,7 @@ class Splitter:
             if not error.at_end:
                 raise ValueError(f"{self.name}, {error}") from None
             used = error.line - line
-        block = Block(regular.getvalue().encode(), np.array(numbers, np.int64))
+        block = Block(regular.getvalue().encode(), np.array(numbers, np.int64), quoted=True)
         return block, "".join(lines[used:]).encode(), used
 
     def _fit(self, row: Row) -> list[str]:
@@ -203,7 +233,7 @@ class Splitter:
 def _count_before(marks: Mask, positions: NDArray[np.int64]) -> NDArray[np.int64]:
     """Count the marks before each position: a cumulative sum, taken 64 marks at a time."""
     bits = np.packbits(marks, bitorder="little")
-    words = np.pad(bits, (0, 8 - len(bits) % 8)).view("<u8")
+    words = np.concatenate([bits, np.zeros(8 - len(bits) % 8, np.uint8)]).view("<u8")
     word, bit = positions >> 6, (positions & 63).astype(np.uint64)
     through_word = np.bitwise_count(words).cumsum(dtype=np.int64)[word]
     return np.asarray(through_word - np.bitwise_count(words[word] >> bit))

@@ -50,6 +50,8 @@ class Source:
     columns: list[str]
     parts: Iterator[Part]
     """At least one part, which is empty if the table has no rows."""
+    notes: Sequence[str] = ()
+    """What the user should hear of how the table was found."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from nearkin.tables.options import ReadOptions
 _SEPARATORS = "\t;|, "
 _MAX_TITLE_ROWS = 50
 _ROWS_TO_COMPARE, _COLUMNS_TO_COMPARE = 40, 1000
+_DASHES = re.compile("[-+=:\N{EN DASH}\N{EM DASH}]*[-=\N{EN DASH}\N{EM DASH}]:?")
 _LONG_RUN = 8
 _YEARS = range(1800, 2200)
 
@@ -32,33 +33,51 @@ class Survey:
     """The table's first rows."""
     columns: dict[str, int]
     """Each column's position in a row. Empty margins are not columns."""
+    underline: Row | None = None
+    """A row of dashes below the header."""
 
     @property
     def first_line(self) -> int:
         return (self.header or self.body[0]).line
+
+    @property
+    def heading(self) -> list[Row]:
+        """The rows of the table that are not data."""
+        return [row for row in (self.header, self.underline) if row]
+
+    def notes(self, name: str) -> list[str]:
+        """Return what the user should hear of a row that is left out."""
+        if self.underline is None:
+            return []
+        return [f"Skipped line {self.underline.line} of {name}: it is only dashes."]
 
 
 def sample_rows(lines: list[str], separator: str, first_line: int, quotes: bool) -> list[Row]:
     """Return the rows of `lines` that are not blank, up to any quote that does not close."""
     rows: list[Row] = []
     with suppress(OpenQuote):
-        rows.extend(row for row in read_rows(lines, separator, first_line, quotes) if row.filled)
+        for row in read_rows(lines, separator, first_line, quotes):
+            if any(map(str.strip, row.cells)):
+                rows.append(row)
     return rows
 
 
 def guess_separator(lines: list[str], quotes: bool) -> str:
     """Return the separator that splits `lines` most evenly, and into the most numbers."""
     lines = [line for line in lines if not line.startswith("#")] or lines
+    text = "".join(lines)
+    present = [separator for separator in _SEPARATORS if separator in text]
+    if present in ([], [","]):
+        return ","
     scores: dict[str, tuple[bool, bool, float, float]] = {}
-    for separator in _SEPARATORS:
-        if not any(separator in line for line in lines):
-            continue
+    for separator in present:
         rows = sample_rows(lines, separator, 1, quotes)
         width = _usual_length(rows)
         even = [row for row in rows if len(row.cells) == width]
         if width < 2:
             continue
-        cells = [cell for row in even[-10:] for cell in row.cells[:100]]
+        # The first row may be a header, whose words say nothing against the separator.
+        cells = [cell for row in (even[1:] or even)[-10:] for cell in row.cells[:100]]
         numbers = sum(map(_is_value, cells)) / len(cells)
         share = len(even) / len(rows)
         # Spaces also come between words, so they need better evidence than the others.
@@ -80,10 +99,12 @@ def survey(rows: list[Row], options: ReadOptions, name: str) -> Survey:
     if options.skip is None:
         rows = _without_titles(rows, options)
     top, below = rows[0], rows[1:]
+    underline = below.pop(0) if _is_underline(below) else None
     has_header = options.header
     if has_header is None:
         has_header = _is_header(top, below, options) is not False
     # With no header a ragged first row must be the one reported, so the others set the width.
+    rows = [top, *below] if has_header else rows
     width = len(top.cells) if has_header else _usual_length(rows)
     used = [
         position
@@ -92,11 +113,21 @@ def survey(rows: list[Row], options: ReadOptions, name: str) -> Survey:
     ]
     if has_header:
         names = name_columns([top.cells[position] for position in used])
-        return Survey(top, below, dict(zip(names, used, strict=True)))
+        return Survey(top, below, dict(zip(names, used, strict=True)), underline)
     # An empty cell in one or two rows is a gap. In more, at the end of each, it is a margin.
     if used and len(rows) > 2:
         width = used[-1] + 1
     return Survey(None, rows, dict(zip(name_columns([""] * width), range(width), strict=True)))
+
+
+def _is_underline(rows: list[Row]) -> bool:
+    """Say whether the first of `rows` is only dashes, in a table that has no other use for them."""
+    if len(rows) < 2 or not all(map(_DASHES.fullmatch, rows[0].filled)):
+        return False
+    dashes = set(rows[0].filled)
+    return any(_is_value(cell) for cell in rows[1].cells) or not any(
+        dashes.intersection(row.filled) for row in rows[1:]
+    )
 
 
 def _without_titles(rows: list[Row], options: ReadOptions) -> list[Row]:
@@ -171,11 +202,11 @@ def _is_header(top: Row, below: Sequence[Row], options: ReadOptions) -> bool | N
     columns = itertools.zip_longest(*(row.cells for row in below[:_ROWS_TO_COMPARE]), fillvalue="")
     words = values = unnamed = repeated = 0
     for position, (name, column) in enumerate(zip(names, columns, strict=False)):
-        cells = [cell for cell in map(str.strip, column) if cell not in gaps]
-        if not cells:
+        cells = itertools.filterfalse(gaps.__contains__, map(str.strip, column))
+        if not (first := list(itertools.islice(cells, 5))):
             continue
-        if sum(map(_is_value, cells[:5])) * 2 <= len(cells[:5]):
-            repeated += name in cells
+        if sum(map(_is_value, first)) * 2 <= len(first):
+            repeated += name in first or name in cells
         elif name in gaps:
             unnamed += position > 0 or bool(name)  # pandas leaves its first column unnamed.
         elif _is_value(name):
@@ -215,5 +246,5 @@ def _is_value(cell: str) -> bool:
 
 def _usual_length(rows: Sequence[Row]) -> int:
     """Return the commonest number of cells; of two as common, the one further down."""
-    lengths = Counter(len(row.cells) for row in reversed(rows))
+    lengths = Counter([len(row.cells) for row in reversed(rows)])
     return max(lengths, key=lengths.__getitem__, default=0)

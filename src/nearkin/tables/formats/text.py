@@ -21,6 +21,7 @@ from nearkin.tables.options import Layout, ReadOptions
 _ENOUGH = ((250, 0), (12, 64 << 10), (2, 8 << 20))
 _MAX_BLANK_LINES = 100_000
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
+_MARKUP = re.compile(r'\s*(?:(?:\[\s*)?\{\s*"[^"]*"\s*:|(?i:<!doctype|<html|<\?xml))')
 _WIDE = 32
 _WORTH_A_KERNEL = 6 << 20
 _BYTES = re.compile(r"(?:(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])\n)+")
@@ -39,14 +40,13 @@ def open_text(chunks: Iterable[bytes], options: ReadOptions, name: str) -> Sourc
     lines, taken = _peek(runs, name)
     is_large = sum(map(len, taken)) > _WORTH_A_KERNEL
     runs = itertools.chain(taken, runs)
+    if options.separator is None and _MARKUP.match("".join(lines[:3])):
+        raise ValueError(f"{name} looks like JSON, HTML or XML, not a table: save it as CSV")
     separator = options.separator or guess_separator(lines, options.quotes)
     rows = sample_rows(lines, separator, skip + 1, options.quotes)
     if not rows:  # Raises if the reason is an open quote.
-        list(
-            Splitter(name, separator, 1, 1, options.quotes).blocks(
-                ["".join(lines).encode()], skip + 1
-            )
-        )
+        splitter = Splitter(name, separator, 1, 1, options.quotes)
+        list(splitter.blocks(["".join(lines).encode()], skip + 1))
     found = survey(rows, options, name)
     if separator == "," and options.decimal is None:
         _refuse_split_decimals(found, name)
@@ -57,7 +57,8 @@ def open_text(chunks: Iterable[bytes], options: ReadOptions, name: str) -> Sourc
     splitter = Splitter(name, separator, fields, width, options.quotes)
     start = _first_data_line(found)
     blocks = splitter.blocks(_after_lines(runs, start - 1 - skip), start)
-    decimal = options.decimal or guess_decimal(cell for row in found.body for cell in row.cells)
+    cells = itertools.chain.from_iterable(row.cells for row in found.body)
+    decimal = options.decimal or guess_decimal(cells)
     if separator == ";" and decimal is None:
         _refuse_doubtful_points(found, name)
     types = {} if decimal == "," else _plain_types(found)
@@ -71,7 +72,7 @@ def open_text(chunks: Iterable[bytes], options: ReadOptions, name: str) -> Sourc
     )
     mostly_bytes = list(types.values()).count(pl.UInt8) * 2 > len(found.columns)
     parser = _Parser(splitter, found.columns, types, is_large and mostly_bytes)
-    return Source(layout, list(found.columns), parser.parts(blocks))
+    return Source(layout, list(found.columns), parser.parts(blocks), found.notes(name))
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,10 @@ class _Parser:
     """Whether the file has enough bytes among its numbers to repay loading a kernel."""
 
     def parts(self, blocks: Iterator[Block]) -> Iterator[Part]:
-        first = next(blocks, Block(b"", np.empty(0, np.int64)))
+        first = next(blocks, Block(b"", np.empty(0, np.int64), quoted=False))
         for block in itertools.chain([first], blocks):
             # Polars takes leading bytes such as "x^" for compression, so a spare line goes first.
-            part = _TextPart(self, b"\n" + block.data, block.lines)
+            part = _TextPart(self, b"\n" + block.data, block.lines, block.quoted)
             self._check_margins(part)
             yield part
 
@@ -98,7 +99,8 @@ class _Parser:
         return [names.get(at, f" {at + 1}") for at in range(self.splitter.fields)]
 
     def _check_margins(self, part: "_TextPart") -> None:
-        for margin in part.cells([name for name in self.fields if name not in self.columns]):
+        margins = [name for name in self.fields if name not in self.columns]
+        for margin in part.cells(margins) if margins else ():
             if len(filled := (margin.str.strip_chars() != "").arg_true()):
                 raise ValueError(
                     f"{self.splitter.name}, line {part.lines[filled[0]]}, column{margin.name}: "
@@ -112,6 +114,7 @@ class _TextPart:
     parser: _Parser
     data: bytes
     lines: Lines
+    quoted: bool
 
     @property
     def size(self) -> int:
@@ -125,7 +128,7 @@ class _TextPart:
         known = self.parser.plain_types
         types = {name: known[name] for name in columns if name in known}
         found = {}
-        if self.parser.is_pixels and types and b'"' not in self.data:
+        if self.parser.is_pixels and types and not self.quoted:
             found = self._bytes(types)
             types = {name: dtype for name, dtype in types.items() if dtype is not pl.UInt8}
         if any(dtype is pl.Int64 for dtype in types.values()) and self._has_leading_zeros():
@@ -160,6 +163,7 @@ class _TextPart:
             has_header=False,
             skip_lines=1,
             separator=self.parser.splitter.separator,
+            quote_char='"' if self.quoted else None,
             schema={name: types.get(name, pl.String) for name in fields},
             columns=some if len(some) < len(fields) else None,
             ignore_errors=True,
@@ -199,10 +203,10 @@ def _peek(runs: Iterator[bytes], name: str) -> tuple[list[str], list[bytes]]:
 
 
 def _first_data_line(found: Survey) -> int:
-    if found.header is None:
+    if not found.heading:
         return found.first_line
-    breaks = len(re.findall(r"\r\n?|\n", " ".join(found.header.cells)))
-    return found.header.line + breaks + 1
+    line, cells = found.heading[-1]
+    return line + len(re.findall(r"\r\n?|\n", " ".join(cells))) + 1
 
 
 def _plain_types(found: Survey) -> Types:

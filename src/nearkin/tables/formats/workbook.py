@@ -54,7 +54,7 @@ def open_workbook(data: bytes, options: ReadOptions, name: str) -> Source:
     rows = [Row(int(line), list(cells)) for line, cells in zip(lines, sample, strict=False)]
     found = survey(rows, options, name)
 
-    below = lines >= found.first_line + (found.header is not None)
+    below = lines > found.heading[-1].line if found.heading else lines >= found.first_line
     grid, lines = grid.filter(below), lines[below]
     names = {position: name for name, position in found.columns.items()}
     columns = [
@@ -67,7 +67,7 @@ def open_workbook(data: bytes, options: ReadOptions, name: str) -> Source:
     layout = Layout(
         "XLSX", header=header, decimal=decimal, sheet=sheet, skipped=found.first_line - 1
     )
-    return Source(layout, frame.columns, iter([FramePart(frame, lines)]))
+    return Source(layout, frame.columns, iter([FramePart(frame, lines)]), found.notes(name))
 
 
 def _load(book: fastexcel.ExcelReader, sheet: str, dtype: fastexcel.DType) -> pl.DataFrame:
