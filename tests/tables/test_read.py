@@ -84,6 +84,13 @@ def test_other_scripts(encoding, words):
     assert read(text.encode(encoding))["name"].to_list() == words
 
 
+@pytest.mark.parametrize("word", ["Köln", "créé", "sí", "25°"])
+def test_western_text_with_amounts_in_euros(word):
+    text = "Ort;Fläche\n" + "".join(f"{word};{n},50 €\n" for n in range(100))
+    table = read(text.encode("cp1252"))
+    assert (table.columns, table.row(3)) == (["Ort", "Fläche"], (word, 3.5))
+
+
 def test_an_accent_far_down_the_file(monkeypatch):
     monkeypatch.setattr(stream, "CHUNK_BYTES", 1000)
     text = "name,n\n" + "tea,1\n" * 20_000 + "café,2\n"

@@ -98,6 +98,7 @@ class Labelled:
         return len(self.rows)
 
     def take(self, rows: NDArray[np.intp]) -> Self:
+        """Return only these rows."""
         frame, target = self.frame[rows], self.target.take(rows)
         return replace(self, frame=frame, target=target, rows=self.rows[rows])
 
@@ -113,7 +114,7 @@ def read_training(
         )
     categories = declared_categories(source)
     with open_table(source, reading) as file:
-        name = find_column(file.columns, str(target))
+        name = find_column(file.columns, str(target), file.name)
         allowed = _allowed_columns(file.columns, name, settings)
         features = [column for column in file.columns if column in allowed]
         table = file.read(dict.fromkeys(categories - {name}, "text"), [*features, name])

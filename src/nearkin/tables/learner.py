@@ -25,6 +25,7 @@ class Learner:
 
     @cached_property
     def voter(self) -> Classifier | Regressor:
+        """The index and its rule for voting, built on first use."""
         points = self.encoder.points(self.encoder.training)
         pool = Pool(points, self.settings.ties, metric=self.recipe.metric, p=self.recipe.p)
         if self.target.classes is None:

@@ -25,9 +25,11 @@ class Target:
 
     @property
     def task(self) -> Task:
+        """Classification if there are classes."""
         return "regression" if self.classes is None else "classification"
 
     def take(self, rows: NDArray[np.intp]) -> Self:
+        """Return the answers for only these rows."""
         return replace(self, values=self.values[rows])
 
     def counts(self) -> NDArray[np.intp]:

@@ -31,6 +31,7 @@ class Training:
 
     @property
     def features(self) -> Sequence[Feature]:
+        """The columns in use."""
         return self.learner.encoder.features
 
     @property

@@ -56,7 +56,7 @@ class ColumnParser:
 
     def parse(self, cells: pl.DataFrame, kinds: Mapping[str, str]) -> dict[str, Column]:
         """Parse each column as its entry in `kinds`, or as whichever kind suits it."""
-        parsed, texts = {}, []
+        parsed, texts, kinds = {}, [], dict(kinds)
         for column in cells:
             kind = kinds.get(column.name)
             if column.dtype == pl.String and kind != "other":
@@ -65,7 +65,7 @@ class ColumnParser:
                 parsed[column.name] = typed
             else:
                 texts.append(_spelled_out(column))
-                kinds = {**kinds, column.name: kind or "text"}
+                kinds[column.name] = kind or "text"
         if not texts:
             return parsed
 

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import itertools
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -14,6 +15,13 @@ CHUNK_BYTES = 8 << 20
 
 # Most widely used first. A few accented letters fit several of these, and then the first wins.
 _ENCODINGS = ("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "big5", "cp1253")
+# Western text has its accents and signs one or two at a time. Without a sign of anything else, the
+# detector is not asked: it takes a column of "12 €" for Cyrillic.
+_NOT_WESTERN = re.compile(
+    rb"[\x80-\xff]{3}"
+    rb"|(?<![A-Za-z\x80-\xff])[\xa1-\xff]{2}(?![A-Za-z\x80-\xff])"  # A word of such bytes alone.
+    rb"|[\x81\x83\x8d\x8f\x90\x9d]|[a-z][\xb3\xb9\xbf][a-z]"  # Not letters in cp1252.
+)
 _WIDE_ENCODINGS = ("utf_16", "utf_32", "utf_16_le", "utf_16_be")
 
 
@@ -76,6 +84,7 @@ class Decoder:
         self.encoding = encoding
 
     def recode(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """Yield each chunk as UTF-8, with no byte-order mark."""
         decoder = None
         for number, chunk in enumerate(itertools.chain(filter(None, chunks), [b""])):
             if self.encoding is None and chunk.isascii() and b"\0" not in chunk:
@@ -106,7 +115,8 @@ class Decoder:
         except UnicodeDecodeError:
             lines = chunk[: chunk.rfind(b"\n") + 1] if len(chunk) == CHUNK_BYTES else chunk
             telling = itertools.filterfalse(bytes.isascii, lines.splitlines(keepends=True))
-            return self._detect(b"".join(itertools.islice(telling, 1000)) or chunk, _ENCODINGS)
+            sample = b"".join(itertools.islice(telling, 1000)) or chunk
+            return self._detect(sample, _ENCODINGS) if _NOT_WESTERN.search(sample) else "cp1252"
         return "utf-8"
 
     def _detect(self, sample: bytes, candidates: tuple[str, ...]) -> str:

@@ -38,6 +38,7 @@ class Survey:
 
     @property
     def first_line(self) -> int:
+        """The line on which the table starts."""
         return (self.header or self.body[0]).line
 
     @property

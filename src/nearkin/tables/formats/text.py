@@ -180,7 +180,7 @@ class _TextPart:
 def _after_lines(runs: Iterator[bytes], count: int) -> Iterator[bytes]:
     for run in runs:
         end = 0
-        for line in itertools.islice(_LINE.finditer(run), count):
+        for line in itertools.islice(_LINE.finditer(run), min(count, len(run))):
             count, end = count - 1, line.end()
         if end < len(run):
             yield run[end:]
