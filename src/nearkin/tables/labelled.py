@@ -43,7 +43,9 @@ class Schema:
         """Yield the file, whole or in batches, each with `columns` under their training names."""
         theirs = self._names_in(file, columns)
         kinds = {name: self.kinds[ours] for name, ours in zip(theirs, columns, strict=True)}
-        for table in [file.read(kinds, theirs)] if whole else file.batches(kinds, theirs):
+        for table in (
+            [file.read(kinds, theirs, skip_total=True)] if whole else file.batches(kinds, theirs)
+        ):
             values = pick(_finite(table), theirs)
             yield (
                 table,
@@ -117,7 +119,9 @@ def read_training(
         name = find_column(file.columns, str(target), file.name)
         allowed = _allowed_columns(file.columns, name, settings)
         features = [column for column in file.columns if column in allowed]
-        table = file.read(dict.fromkeys(categories - {name}, "text"), [*features, name])
+        table = file.read(
+            dict.fromkeys(categories - {name}, "text"), [*features, name], skip_total=True
+        )
         frame, rows, notes = _with_target(file, _finite(table), name)
         missing = tuple(reading.missing) if reading else ()
         schema = Schema(file.columns, file.layout.header, name, dict(table.kinds), missing)

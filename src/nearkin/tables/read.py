@@ -3,6 +3,7 @@
 :mod:`~nearkin.tables.formats` finds the rows, and :mod:`~nearkin.tables.cells` parses them.
 """
 
+import math
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -154,9 +155,13 @@ class TableFile:
         return [f"Read {self.name} as {self.layout.describe()}."] if is_guess else []
 
     def read(
-        self, kinds: Mapping[str, str] | None = None, columns: Sequence[str] | None = None
+        self,
+        kinds: Mapping[str, str] | None = None,
+        columns: Sequence[str] | None = None,
+        *,
+        skip_total: bool = False,
     ) -> "Table":
-        """Read every row."""
+        """Read every row. `skip_total` leaves out of the values a last row that sums the rest."""
         parts, size = [], 0
         for part in self._parts:
             parts.append(part)
@@ -166,7 +171,11 @@ class TableFile:
         table = Table(self, parts, self._fixed(kinds), columns)
         table.notes += self._notes
         if len(table) > 1 and table.values.width and _is_total(table.values.to_series()):
-            table.notes.append(f"{table.locate(-1)} looks like a total, but is read as data.")
+            if skip_total and _adds_up(table.values):
+                table.values = table.values.head(-1)
+                table.notes.append(f"Skipped {table.locate(-1)}: it is the total of the others.")
+            else:
+                table.notes.append(f"{table.locate(-1)} looks like a total, but is read as data.")
         return table
 
     def batches(
@@ -248,6 +257,15 @@ class Table:
         for other in others:
             first = {name: top.append(other[name]) for name, top in first.items() if name in other}
         return {name: Column(values, "number") for name, values in first.items()}
+
+
+def _adds_up(values: pl.DataFrame) -> bool:
+    """Say whether some column ends with the sum of its other cells, to within rounding."""
+    columns = (column.cast(pl.Float64) for column in values if column.dtype.is_numeric())
+    return any(
+        column[-1] and math.isclose(column[-1], column.head(-1).sum(), rel_tol=1e-3)
+        for column in columns
+    )
 
 
 def _is_total(labels: pl.Series) -> bool:

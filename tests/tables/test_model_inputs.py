@@ -1,4 +1,4 @@
-"""New rows that another program has saved, or that hold something training never saw."""
+"""Rows that another program has saved, or that hold something a model should not take on trust."""
 
 import io
 
@@ -64,6 +64,14 @@ def test_test_rows_that_copy_training_rows_are_pointed_out():
     for copies in (1, 3):
         notes = TableModel(**PLAIN).evaluate(pl.concat([noise] * copies)).notes
         assert any("equal a training row" in note for note in notes) == (copies > 1)
+
+
+@pytest.mark.parametrize(("total", "rows"), [(15.5, 3), (4.5, 4)])
+def test_a_row_of_totals_is_not_learned_from(total, rows):
+    text = f"item,size,price\na,1.5,2\nb,4.5,3.5\nc,9.5,10\nTotal,,{total}\n".encode()
+    result = TableModel(**PLAIN).evaluate(io.BytesIO(text), test=io.BytesIO(text))
+    assert (result.train_rows, result.test_rows) == (rows, rows)
+    assert "line 5" in result.notes[0]
 
 
 def test_answers_given_beside_the_table_are_refused():
