@@ -61,7 +61,7 @@ class L2(NamedTuple):
         return octets.dot4(totals, point, query)
 
     def code_end(self, totals: Lanes) -> Lanes:
-        return 0 - totals
+        return -1 - totals
 
 
 @inline_methods

@@ -100,7 +100,10 @@ class Planner:
 
     def step_cost(self) -> float:
         """Return the cycles that the tree takes for one node or leaf."""
-        return 55 + 1.1 * self.dimensions * self._dtype.itemsize
+        return 140 + 4 * self.dimensions * self._dtype.itemsize
+
+    def _tree_cost(self, steps: float, k: int) -> float:
+        return steps * self.step_cost() + 120 * k
 
     def _review_tree(
         self, tree: Any, metric: Metric, queries: Queries, answer: Answer, threads: int | None
@@ -109,7 +112,7 @@ class Planner:
         if self._asked < 16 * _PROBES or self._asked * self.size < _WORTH_CHANGING / 8:
             return
         asked, self._asked, self._next_review = self._asked, 0, 0
-        tree_cost = count_steps(tree, metric, queries, NO_FILTER, answer) * self.step_cost()
+        tree_cost = self._tree_cost(count_steps(tree, metric, queries, NO_FILTER, answer), answer.k)
         if asked * (tree_cost - 1.1 * scan_cost) > _WORTH_CHANGING + self.build_cost(self.size):
             positions = np.argsort(tree.points.rows)
             self.searcher = Scan(tree.coordinates(positions), self._dtype, threads)
@@ -138,10 +141,14 @@ class Planner:
             # the closer the full tree comes to eight times the work.
             small = Tree(source[::8], self._dtype, metric.scales, threads)
             steps = count_steps(small, metric, queries, NO_FILTER, answer, 8)
-            tree_cost = steps * (1 + 5 * min(1, steps * 20 / small.size) ** 0.5) * self.step_cost()
+            tree_cost = self._tree_cost(
+                steps * (1 + 5 * min(1, steps * 40 / small.size) ** 0.5), answer.k
+            )
         if tree_cost < 1.3 * allowed:
             tree = Tree(source, self._dtype, metric.scales, threads)
-            tree_cost = count_steps(tree, metric, queries, NO_FILTER, answer) * self.step_cost()
+            tree_cost = self._tree_cost(
+                count_steps(tree, metric, queries, NO_FILTER, answer), answer.k
+            )
             if tree_cost < scan_cost:
                 self.searcher, self._reason = tree, _compared(tree_cost, scan_cost, "a scan")
                 self._asked, self._next_review = 0, 0

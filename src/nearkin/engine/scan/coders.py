@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nearkin.engine.arrays import Array, round_up
+from nearkin.engine.arrays import Array
 from nearkin.engine.metrics import Metric
 from nearkin.engine.norms import L1, L2, Screen
-from nearkin.engine.scan.codes import MATRIX_LANES, MOST_AXES, Coder
+from nearkin.engine.scan.codes import MOST_AXES, Coder, Matrix
 
 _OUTWARD = 1 + 1e-6
 
@@ -129,8 +129,6 @@ def reducing_coders(grid: Coder, sample: Array) -> Iterator[Coder]:
         if reach < 1e-6:
             continue
         zoom = 127 / reach
-        padded = np.zeros((axes, round_up(width, MATRIX_LANES)), np.float32)
-        padded[:, :width] = matrix
         # A float32 sum of d products is within (d + 2) / 2**24 of the sum of their magnitudes.
         clip = float(np.abs(vectors - shift).max()) * zoom
         each = (axes + 8) * 2.0**-24 * clip * float(np.abs(matrix).sum(axis=0).max()) * 1.01
@@ -138,7 +136,7 @@ def reducing_coders(grid: Coder, sample: Array) -> Iterator[Coder]:
             centre=grid.centre + shift / grid.factors,
             factors=grid.factors * zoom,
             first_clip=clip,
-            matrix=padded,
+            matrix=Matrix.pack(matrix),
             width=width,
             gain=grid.gain * zoom * float(norm) * _OUTWARD,
             allowance=_allowance(grid.screen, width, each),

@@ -39,7 +39,25 @@ from nearkin.engine.threads import run_spans
 
 MOST_AXES = 16384
 """Codes cover no more axes than this, so that their sums fit in an int32."""
-MATRIX_LANES = PANEL_BYTES // 4
+_STRIP = PANEL_BYTES // 4
+
+
+class Matrix(NamedTuple):
+    """M, in strips of as many outputs as fit in the registers, without the axes a strip ignores."""
+
+    axes: Array
+    weights: Array
+
+    @staticmethod
+    def pack(columns: Array) -> "Matrix":
+        """Pack a matrix that has a column for each output."""
+        padded = np.pad(columns, ((0, 0), (0, -columns.shape[1] % _STRIP)))
+        strips = padded.reshape(len(padded), -1, _STRIP).transpose(1, 0, 2)
+        used = strips.any(axis=2)
+        axes = np.argsort(~used, axis=1, kind="stable")[:, : used.sum(axis=1).max()]
+        weights = aligned_zeros(axes.size * _STRIP, np.float32)
+        weights[:] = np.take_along_axis(strips, axes[:, :, None], 1).ravel()
+        return Matrix(np.array(axes, np.uint32, order="C"), weights)
 
 
 class Coder(NamedTuple):
@@ -49,7 +67,7 @@ class Coder(NamedTuple):
     centre: Array
     factors: Array
     first_clip: float
-    matrix: Array | None  # M transposed, float32, with a multiple of MATRIX_LANES columns
+    matrix: Matrix | None
     width: int  # of a code
     zero: int  # the byte that stands for y = 0
     highest: int  # byte
@@ -65,13 +83,13 @@ class Codes(NamedTuple):
     words: Array
     step: int  # bytes from one point to the next
     width: int  # bytes in use
-    offsets: Array  # each point's own part of a score
+    offsets: Array  # the totals that each point's scores start from
 
 
 class QueryCodes(NamedTuple):
-    """A block of queries' codes. A pair survives if its score is at most the query's threshold,
+    """A block of queries' codes. A pair survives if its score is below the query's threshold:
 
-    (unroot(gain * span + error) - constant) / divisor.
+    (unroot(gain * span + error) - constant) / divisor + 1.
     """
 
     rows: Array  # bytes, a row for each query
@@ -99,13 +117,18 @@ def _centre(
 
 
 @kernel
-def _project(vectors: Array, matrix: Array, out: Array) -> None:
-    width = matrix.shape[1]
-    for column in range(0, width, MATRIX_LANES):
+def _project(vectors: Array, matrix: Matrix, out: Array) -> None:
+    strips, depth = matrix.axes.shape
+    width = out.shape[1]
+    for strip in range(strips):
+        column = strip * _STRIP
         for i in range(0, len(out), 4):
-            a = b = c = d = splat(0, out, MATRIX_LANES)
-            for axis in range(len(matrix)):
-                weights = load(matrix, axis * width + column, MATRIX_LANES)
+            a = b = c = d = splat(0, out, _STRIP)
+            for j in range(depth):
+                weights, axis = (
+                    load(matrix.weights, (strip * depth + j) * _STRIP, _STRIP),
+                    matrix.axes[strip, j],
+                )
                 a = multiply_add(weights, vectors[i, axis], a)
                 b = multiply_add(weights, vectors[i + 1, axis], b)
                 c = multiply_add(weights, vectors[i + 2, axis], c)
@@ -149,7 +172,10 @@ def _encode(coder: Coder, values: Array, step: int, pitch: int, zero: int, codes
     vectors = np.zeros((round_up(count, 4), round_up(len(coder.centre), 8)), np.float32)
     _centre(values, step, coder.centre, coder.factors, coder.first_clip, vectors[:count])
     if coder.matrix is not None:
-        centred, vectors = vectors, np.empty((len(vectors), coder.matrix.shape[1]), np.float32)
+        centred, vectors = (
+            vectors,
+            np.empty((len(vectors), round_up(coder.width, _STRIP)), np.float32),
+        )
         _project(centred, coder.matrix, vectors)
     facts, limits = np.empty((count, 3)), (-coder.zero, coder.highest - coder.zero)
     _quantise(coder.screen, vectors, coder.width, limits, pitch, zero, codes, facts)
@@ -165,9 +191,9 @@ def encode_points(coder: Coder, rows: Rows, threads: int | None) -> tuple[Codes,
     """Return the codes of stored rows, and their greatest error."""
     values, step, size = rows.points.values, rows.points.point_step, len(rows.table)
     code_step = step if coder.identity else round_up(coder.width, 8)
-    octets = values if coder.identity else aligned_zeros(size * code_step + SPARE, np.uint8)
+    octets = values if coder.identity else aligned_zeros((size + 3) * code_step + SPARE, np.uint8)
     word, errors = word_type(coder.screen), [0.0]
-    offsets = np.zeros(size, word)
+    offsets = np.zeros(size + 3, word)
 
     def encode(start: int, stop: int) -> None:
         out = octets[start * code_step : stop * code_step].reshape(-1, code_step)
@@ -175,11 +201,11 @@ def encode_points(coder: Coder, rows: Rows, threads: int | None) -> tuple[Codes,
         facts = _encode(coder, values[start * step :], step, 1, coder.zero, out)
         errors.append(facts[:, 0].max())
         if isinstance(coder.screen, L2):
-            offsets[start:stop] = facts[:, 1].astype(word) // (2 * _pitch(coder))
+            offsets[start:stop] = -1 - facts[:, 1].astype(word) // (2 * _pitch(coder))
 
     if isinstance(coder.screen, L2) or not coder.identity:
         run_spans(encode, size, rows_per_block(len(coder.centre)), threads)
-    codes = Codes(octets, octets.view(word), code_step, round_up(coder.width, 8), offsets)
+    codes = Codes(octets, octets.view(word), code_step, coder.width, offsets)
     return codes, max(errors) + coder.allowance
 
 
@@ -191,7 +217,8 @@ def encode_queries(coder: Coder, error: float, queries: Array, *, in_panels: boo
 
         |X - Q|^2 = X.X - 2 pitch (X + zero).s + (Q.Q + 2 zero sum(Q))
 
-    The first term over 2 pitch, rounded down, is the point's offset; the last is the constant.
+    The score is the first two terms over 2 pitch, rounded down, and the last is the constant. A
+    total holds -1 - score, which dot products can be added to.
     """
     word = word_type(coder.screen)
     lanes, count = PANEL_BYTES // word().itemsize, len(queries)

@@ -66,7 +66,7 @@ def store_rows(source: Array, dtype: np.dtype[Any], threads: int | None) -> Rows
         layouts.insert(0, (np.dtype(np.uint8), round_up(dimensions, 8), origin, extent[1] - origin))
     for layout in layouts:
         kind, step, origin, highest = layout
-        values = aligned_zeros(size * step + SPARE, kind)
+        values = aligned_zeros((size + 3) * step + SPARE, kind)  # points are read in fours
         table = values[: size * step].reshape(size, step)[:, :dimensions]
         run_spans(copy, size, rows_per_block(dimensions), threads)
         if not lossy:

@@ -42,7 +42,7 @@ class Investment(NamedTuple):
 
 def pair_cost(width: int) -> float:
     """Return the cycles that the first stage takes for a pair of codes."""
-    return 0.4 + round_up(width, 8) / _BYTES_A_CYCLE
+    return 0.25 + round_up(width, 4) / _BYTES_A_CYCLE
 
 
 def survivor_cost(row_bytes: int) -> float:

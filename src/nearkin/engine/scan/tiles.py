@@ -21,7 +21,7 @@ from nearkin.engine.simd.lanes import (
     low_bits,
     splat,
 )
-from nearkin.engine.simd.memory import load, local, store
+from nearkin.engine.simd.memory import load, local, prefetch, store
 from nearkin.engine.simd.octets import PANEL_BYTES
 from nearkin.engine.simd.primitive import Lanes
 
@@ -95,34 +95,46 @@ class ByteQueries(NamedTuple):
 
 @inline
 def _screen_panel(
-    screen: Screen, codes: Codes, coded: QueryCodes, panel: int, tile: int, count: int, hits: Array
-) -> None:
-    """Screen four points at a time against a panel of queries, one query in each lane."""
-    lanes, per_word = (
-        lanes_in(codes.words, PANEL_BYTES),
-        lanes_in(np.uint8, 8) // lanes_in(codes.words, 8),
-    )
-    words, step, start = (
-        codes.width // per_word,
-        codes.step // per_word,
-        panel * (codes.width // per_word),
-    )
-    thresholds = load(coded.thresholds, panel, lanes)
+    screen: Screen,
+    points: Points,
+    codes: Codes,
+    coded: QueryCodes,
+    panel: int,
+    tile: int,
+    count: int,
+    hits: Array,
+) -> int:
+    """Screen four points at a time against a panel of queries, one query in each lane.
+
+    Returns a bit for each point whose `hits` are worth reading. Codes and offsets are padded.
+    """
+    lanes, per_word = lanes_in(codes.words, PANEL_BYTES), 8 // lanes_in(codes.words, 8)
+    words, step = (codes.width + per_word - 1) // per_word, codes.step // per_word
+    start = panel * ((codes.width + 7 & -8) // per_word)
+    thresholds, busy = load(coded.thresholds, panel, lanes), 0
     for i in range(0, count, 4):
-        # Past the last point, the last one is screened again.
-        p0, last = tile + i, tile + count - 1
-        p1, p2, p3 = minimum(p0 + 1, last), minimum(p0 + 2, last), minimum(p0 + 3, last)
-        a = b = c = d = splat(0, codes.words, lanes)
+        first = tile + i
+        a, b = (
+            splat(codes.offsets[first], codes.words, lanes),
+            splat(codes.offsets[first + 1], codes.words, lanes),
+        )
+        c, d = splat(codes.offsets[first + 2], a, lanes), splat(codes.offsets[first + 3], a, lanes)
         for word in range(words):
-            queries = load(coded.panels, start + word * lanes, lanes)
-            a = screen.code_step(a, splat(codes.words[p0 * step + word], a, lanes), queries)
-            b = screen.code_step(b, splat(codes.words[p1 * step + word], a, lanes), queries)
-            c = screen.code_step(c, splat(codes.words[p2 * step + word], a, lanes), queries)
-            d = screen.code_step(d, splat(codes.words[p3 * step + word], a, lanes), queries)
-        hits[i] = bits(screen.code_end(a) + codes.offsets[p0] <= thresholds)
-        hits[i + 1] = bits(screen.code_end(b) + codes.offsets[p1] <= thresholds)
-        hits[i + 2] = bits(screen.code_end(c) + codes.offsets[p2] <= thresholds)
-        hits[i + 3] = bits(screen.code_end(d) + codes.offsets[p3] <= thresholds)
+            queries, at = load(coded.panels, start + word * lanes, lanes), first * step + word
+            a = screen.code_step(a, splat(codes.words[at], a, lanes), queries)
+            b = screen.code_step(b, splat(codes.words[at + step], a, lanes), queries)
+            c = screen.code_step(c, splat(codes.words[at + 2 * step], a, lanes), queries)
+            d = screen.code_step(d, splat(codes.words[at + 3 * step], a, lanes), queries)
+        a, b, c, d = screen.code_end(a), screen.code_end(b), screen.code_end(c), screen.code_end(d)
+        if bits(minimum(minimum(a, b), minimum(c, d)) < thresholds):
+            hits[i], hits[i + 1] = bits(a < thresholds), bits(b < thresholds)
+            hits[i + 2], hits[i + 3] = bits(c < thresholds), bits(d < thresholds)
+            for j in range(i, i + 4):
+                busy |= where(hits[j] != 0, 1 << j, 0)
+            row = (tile + first_bit(busy >> i) + i) * points.point_step
+            prefetch(points.values, row)
+            prefetch(points.values, row + minimum(points.width - 1, lanes_in(points.values, 64)))
+    return busy
 
 
 @inline
@@ -135,14 +147,15 @@ def _screen_rows(
     tile: int,
     count: int,
     hits: Array,
-) -> None:
+) -> int:
     """Screen one pair at a time, for queries too few to fill a panel."""
     for i in range(count):
         at, survivors = (tile + i) * codes.step, 0
         for lane in range(seats):
             score = _byte_value(screen, codes.octets, at, coded.rows, panel + lane, codes.width)
-            survivors |= where(score <= coded.thresholds[panel + lane], 1 << lane, 0)
+            survivors |= where(score < coded.thresholds[panel + lane], 1 << lane, 0)
         hits[i] = survivors
+    return int(~bits(load(hits, 0, TILE) == 0))
 
 
 @inline
@@ -153,7 +166,7 @@ def _set_threshold(
         span = minimum(state.span, metric.screen.root(rounded.to_beat(state)))
         reach = metric.screen.unroot(span * coded.gain + coded.errors[seat])
         coded.thresholds[seat] = minimum(
-            (reach - coded.constants[seat]) / coded.divisor, 2.0**31 - 1
+            (reach - coded.constants[seat]) / coded.divisor + 1, 2.0**31 - 1
         )
 
 
@@ -191,12 +204,13 @@ def scan_tiles(
         for panel in range(0, block, lanes):
             seats = minimum(block - panel, lanes)
             if len(coded.panels):
-                _screen_panel(screen, codes, coded, panel, tile, count, hits)
+                busy = _screen_panel(screen, points, codes, coded, panel, tile, count, hits)
             elif len(coded.thresholds):
-                _screen_rows(screen, codes, coded, panel, seats, tile, count, hits)
+                busy = _screen_rows(screen, codes, coded, panel, seats, tile, count, hits)
             else:
                 store(hits, 0, splat(low_bits(seats), hits, TILE))
-            busy = ~bits(load(hits, 0, TILE) == 0) & low_bits(count)
+                busy = -1
+            busy &= low_bits(count)
             while busy:
                 position, waiting = tile + first_bit(busy), hits[first_bit(busy)]
                 busy &= busy - 1
