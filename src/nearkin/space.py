@@ -43,7 +43,7 @@ class Space(NamedTuple):
         """Return the space that the arguments of an index describe."""
         if name not in METRICS:
             raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {name!r}")
-        if p is not None and (not isinstance(p, Real) or not p >= 1):
+        if p is not None and (not isinstance(p, float | int | Real) or not p >= 1):
             raise ValueError(f"p must be a number of at least 1, not {p!r}")
         if p is not None and name != "minkowski" and p != _POWERS.get(name):
             raise ValueError(f"p={p} needs metric='minkowski', not {name!r}")

@@ -27,9 +27,9 @@ def typical_size(source: Array) -> float:
     """Return the rough magnitude of the values, ignoring zeros and a few outliers."""
     if source.dtype.kind != "f":
         return 1.0
-    sample = np.abs(source[:: len(source) // 16 + 1])
-    if 2.0**-30 < float(sample.max()) < 2.0**30:
+    if 2.0**-30 < max(map(abs, source[len(source) // 2, :8].tolist())) < 2.0**30:
         return 1.0
+    sample = np.abs(source[:: len(source) // 16 + 1])
     sizes = np.sort(sample.max(axis=1)[sample.any(axis=1)])
     return float(sizes[len(sizes) // 2]) if len(sizes) else 1.0
 
