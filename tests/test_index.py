@@ -75,6 +75,7 @@ def test_no_queries_and_no_points():
         (lambda: Index([[0.5, 2**53 + 1]]), "row 0, column 1.*origin"),
         (lambda: Index(pd.DataFrame({"x": [0.5], "ns": [2**60 + 1]})), "column 1.*origin"),
         (lambda: Index(pl.DataFrame({"x": [0.5], "ns": [2**60 + 1]})), "column 1.*origin"),
+        (lambda: Index(SIX).query([2**53 + 1, 0.5]), "row 0, column 0.*origin"),
         (lambda: Index([1, 2, 3]), "a row for each point"),
         (lambda: Index([[1, 2], [3]]), "rows of one length"),
         (lambda: Index([["1"]]), "real numbers"),
@@ -133,6 +134,12 @@ def test_cosine(algorithm, weighted):
     assert_array_equal(index.within(queries, found[0][:, -1])[1], found[1].ravel())
     assert not index.query(points)[0].any()
     assert index.query(-points[:9], 800)[0].max() <= 2
+
+
+@pytest.mark.parametrize("algorithm", ["kd_tree", "brute"])
+def test_cosine_distances_that_underflow_are_within_zero(algorithm):
+    points = np.c_[np.ones(2000), np.random.default_rng(0).random((2000, 3)) * 1e-170]
+    assert set(Index(points, "cosine", algorithm=algorithm).count_within(points[:64], 0)) == {2000}
 
 
 @pytest.mark.parametrize("algorithm", ["kd_tree", "brute"])

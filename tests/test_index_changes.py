@@ -148,13 +148,17 @@ def test_many_threads_query_one_index_while_it_plans():
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_can_query():
+def test_a_forked_child_can_query_and_change_whatever_the_parent_was_doing():
     index = Index(np.random.default_rng(0).random((30_000, 3)), threads=2)
     expected = index.query(None, 3)
-    child = multiprocessing.get_context("fork").Process(
-        target=lambda: assert_same(index.query(None, 3), expected)
-    )
-    child.start()
+
+    def use():
+        assert_same(index.query(None, 3), expected)
+        index.remove([0])
+
+    child = multiprocessing.get_context("fork").Process(target=use, daemon=True)
+    with index._store.writing():  # as if another thread were adding
+        child.start()
     child.join(120)
     assert child.exitcode == 0
 

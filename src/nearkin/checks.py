@@ -30,7 +30,7 @@ def real_array(values: ArrayLike, name: str) -> Array:
         raise ValueError(f"{name} must be numbers, in rows of one length ({error})") from None
     if array.dtype.kind not in "fiub":
         raise ValueError(f"{name} must be real numbers that float64 can hold, not {array.dtype}")
-    if mixed and array.dtype == np.float64 and array.ndim == 2:
+    if mixed and array.dtype == np.float64 and array.ndim in (1, 2):
         _check_conversion(values, array, name)
     return array
 
@@ -39,12 +39,15 @@ def _check_conversion(values: Any, array: Array, name: str) -> None:
     """Refuse a large integer that was rounded because a list or a data frame has floats too."""
     if not array.size or not max(array.max(), -array.min()) >= 2**53:
         return
-    for column in np.flatnonzero((np.abs(array) >= 2**53).any(axis=0)).tolist():
+    array = np.atleast_2d(array)
+    for column in np.flatnonzero(
+        (np.isfinite(array) & (np.abs(array) >= 2**53)).any(axis=0)
+    ).tolist():
         if hasattr(values, "columns"):
-            given = getattr(values, "iloc", values)[:, column].to_list()
+            given = values[getattr(values, "column_names", values.columns)[column]]
         else:
-            given = [point[column] for point in values]
-        for row, value in enumerate(given):
+            given = np.atleast_2d(np.array(values, object))[:, column]
+        for row, value in enumerate(np.asarray(given).tolist()):
             if isinstance(value, int | np.integer) and int(value) != float(value):
                 raise _inexact(name, f"row {row}, column {column} is {value}")
 

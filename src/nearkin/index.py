@@ -2,7 +2,6 @@
 
 import math
 import os
-import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,6 +17,7 @@ from nearkin.engine.kdtree.pairs import Digest, stream_pairs
 from nearkin.engine.kdtree.tree import Tree
 from nearkin.engine.part import Settings, typical_size
 from nearkin.engine.planner import Plan
+from nearkin.engine.store import Store
 from nearkin.limits import require_memory
 from nearkin.space import Space
 
@@ -26,15 +26,6 @@ __all__ = ["MISSING", "Index", "Plan"]
 ALGORITHMS = ("auto", "kd_tree", "brute")
 MOST_ROWS = 2**31 - 1024
 _BATCH_BYTES = 1 << 25
-
-
-class _Store:
-    """The current version of the points, shared by an index and its views."""
-
-    def __init__(self, forest: Forest, size: float) -> None:
-        self.forest, self.typical_size = forest, size
-        self.writing = threading.Lock()
-        self.untidy_queries = 0
 
 
 class Index:
@@ -106,7 +97,7 @@ class Index:
             raise ValueError("boxsize needs algorithm='kd_tree' or 'auto'")
         size = typical_size(stored) if len(stored) else 1.0
         self._settings = Settings(self._space.metric(size), algorithm, threads)
-        self._store = _Store(
+        self._store = Store(
             Forest().added(stored, self._settings, ids) if len(stored) else Forest(), size
         )
 
@@ -270,24 +261,11 @@ class Index:
 
     def _begin(self, queries: ArrayLike | None) -> tuple[Forest, Array | None, int]:
         """Check the queries, and fix the version of the points that answers them."""
-        store = self._store
-        table = (
-            None
-            if queries is None
-            else self._space.table(queries, "queries", self._settings.threads)
-        )
-        if not store.forest.is_tidy:
-            # Rebuild once the queries have lost about as much time as that takes.
-            store.untidy_queries += store.forest.size if table is None else len(table)
-            if store.untidy_queries > store.forest.size // 16 + 1024 and store.writing.acquire(
-                False
-            ):
-                try:
-                    store.forest, store.untidy_queries = store.forest.tidied(self._settings), 0
-                finally:
-                    store.writing.release()
-        forest = store.forest
-        return forest, table, forest.size if table is None else len(table)
+        if queries is None:
+            forest = self._store.for_queries(len(self), self._settings)
+            return forest, None, forest.size
+        table = self._space.table(queries, "queries", self._settings.threads)
+        return self._store.for_queries(len(table), self._settings), table, len(table)
 
     def _count(
         self,
@@ -336,7 +314,7 @@ class Index:
         array([2, 3])
         """
         store = self._store
-        with store.writing:
+        with store.writing():
             stored = self._to_store(points, store.forest.size, self._settings.threads)
             ids = np.arange(store.forest.next_id, store.forest.next_id + len(stored))
             if len(stored):
@@ -354,7 +332,7 @@ class Index:
         (array([[1.]]), array([[1]]))
         """
         rows, store = checks.row_numbers(ids), self._store
-        with store.writing:
+        with store.writing():
             store.forest = store.forest.without(rows, self._settings)
 
     def __getstate__(self) -> tuple[dict[str, Any], dict[str, Array]]:

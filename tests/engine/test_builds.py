@@ -5,8 +5,10 @@ import platform
 import shutil
 import subprocess
 import sys
+from collections import namedtuple
 from pathlib import Path
 
+import numba
 import pytest
 
 import nearkin
@@ -108,3 +110,23 @@ def test_dot_product_instructions_are_chosen_where_they_exist(cpu, features, reg
     lines = python("-c", ASSEMBLE, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features).splitlines()
     for instruction in "vpdpbusd", "vpsadbw":
         assert sum(instruction in line and register in line for line in lines) >= count
+
+
+def test_other_peoples_named_tuples_keep_their_fields():
+    nearkin.Index([[0.0]]).query([[1.0]])
+    assert (
+        numba.njit(lambda node: node.value + node.root)(namedtuple("Node", "value root")(1, 2)) == 3
+    )
+
+
+def test_a_thread_can_query_after_the_main_one_has_ended():
+    code = """
+import threading, numpy as np, nearkin
+index = nearkin.Index(np.arange(50_000.0)[:, None], threads=2)
+index.query([0.0])
+def serve():
+    threading.main_thread().join()
+    print(index.query(None)[0].max())
+threading.Thread(target=serve).start()
+"""
+    assert python("-c", code) == "1.0"

@@ -75,3 +75,13 @@ def test_more_axes_than_an_int32_sum_can_hold(dtype):
     points[:, :5] = random.integers(0, 256, (70, 5)) + (dtype != np.uint8) * 0.5
     found = Index(points, algorithm="brute").query(np.tile(points[:2], (220, 1)), 60)
     assert_same([each[:2] for each in found], nearest(all_distances(points, points[:2]), 60))
+
+
+def test_summing_ends_when_two_axes_cancel():
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        half, share = random.random((1500, 49)), random.random((1500, 1)) / 2
+        points = np.c_[half, half + 0.05 * random.random(half.shape), share, 1 - share]
+        points[:, -1] += 1e-5 * random.random(1500)
+        grid = coders.grid_coder(make_metric(1, 100), points)
+        assert [coder.width for coder in coders.reducing_coders(grid, points)] == [25, 13]

@@ -30,7 +30,7 @@ def test_auto_decides_from_the_data_and_the_batch(make, width, count, algorithm)
     assert_same([each[:2] for each in found], nearest(all_distances(points, queries[:2]), 5))
 
 
-def test_auto_changes_its_mind_when_the_queries_change():
+def test_auto_goes_back_to_the_scan_when_the_tree_stops_pruning():
     random = np.random.default_rng(2)
     points = surface(random, 30_000, 40)
     index = Index(points)
@@ -39,6 +39,7 @@ def test_auto_changes_its_mind_when_the_queries_change():
     far = random.normal(size=(1000, 40))
     found = index.with_options(p=np.inf).query(far, 300)
     assert_same([each[:2] for each in found], nearest(all_distances(points, far[:2], np.inf), 300))
+    assert index.plan.algorithm == "brute"
     assert_same(index.query(points[:3], 4), nearest(all_distances(points, points[:3]), 4))
 
 
@@ -61,3 +62,9 @@ def test_merging_equals_searching_everything():
     table = np.random.default_rng(4).integers(0, 5, (20, 30)).astype(float)
     parts = [nearest(table, 12, np.arange(30) % 3 == part) for part in range(3)]
     assert_same(merge_nearest(parts, 12), nearest(table, 12))
+
+
+def test_a_trial_that_ends_at_the_root():
+    points = np.random.default_rng(5).random((20_000, 8))
+    assert set(Index(points).count_within(points[:5000], 10)) == {20_000}
+    assert np.isinf(Index(points).query(points[:5000] + 5, max_distance=0.1)[0]).all()

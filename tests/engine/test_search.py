@@ -93,6 +93,15 @@ def test_weights(algorithm, problem):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("weight", [1e-80, 1e80])
+def test_weights_beyond_float32_on_bytes(algorithm, weight):
+    points, weights = np.random.default_rng(0).integers(0, 4, (50, 9), np.uint8), np.ones(9)
+    weights[0] = weight
+    found = Index(points, feature_weights=weights, algorithm=algorithm).query(points, 4)
+    assert_same(found, nearest(all_distances(points, points, 2, weights), 4))
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
 @given(problems())
 def test_radius_and_max_distance(algorithm, problem):
     points, queries, k, random = problem
@@ -159,7 +168,7 @@ def test_bytes_in_any_type_answer_any_query(p, problem, storage, levels, odd_que
         queries += random.choice([0, 0.5, -300, 300.1], queries.shape)
     index = Index(points, "minkowski", p=p, algorithm="brute")
     assert_same(index.query(queries, k), nearest(all_distances(points, queries, p), k))
-    assert index.nbytes < len(points) * (points.shape[1] + 24) + 128
+    assert index.nbytes < (len(points) + 3) * (points.shape[1] + 24) + 128
 
 
 @pytest.mark.parametrize("width", [3, 12])

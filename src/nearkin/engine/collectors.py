@@ -25,8 +25,8 @@ from nearkin.engine.metrics import (
     sure_bound,
 )
 from nearkin.engine.ordering import sort_neighbours
-from nearkin.engine.simd.arithmetic import above_ordinal, convert, minimum, ordinal
-from nearkin.engine.simd.lanes import bits, count_bits, first_bit
+from nearkin.engine.simd.arithmetic import above_ordinal, convert, lane_min, minimum, ordinal, where
+from nearkin.engine.simd.lanes import bits, count_bits, first_bit, marked
 from nearkin.engine.simd.memory import carve, local, prefetch
 from nearkin.engine.simd.primitive import Lanes
 
@@ -114,6 +114,11 @@ class Nearest(NamedTuple):
         first: int,
     ) -> None:
         seat = self.seats[number]
+        if seat.k == 1 and not len(queries.own):  # the best of these is a bound already
+            self.lower(
+                seat, metric, points, lane_min(where(marked(hits, values), values, math.inf))
+            )
+            hits, seat.due = hits & bits(values <= seat.bound), seat.start + LANES + 1
         seat.end = candidates.append(self.keys, self.positions, seat.end, values, hits, first)
         if seat.end >= seat.due:
             self.tighten(seat, metric, points, queries, values)
@@ -129,14 +134,17 @@ class Nearest(NamedTuple):
         self.settle(seat, metric, points, queries)
         mark_missing(self.out, seat.out + seat.found, seat.out + seat.k)
 
+    def lower(self, seat: Any, metric: Metric, points: Points, enough: float) -> None:
+        seat.enough = minimum(seat.enough, enough)
+        _narrow(seat, metric, points, longest_length(metric, points, seat.enough, seat.error))
+
     def tighten(
         self, seat: Any, metric: Metric, points: Points, queries: Queries, like: Lanes
     ) -> None:
         wanted = seat.k + (len(queries.own) > 0)
         octave = ordinal(convert(2, like)) - ordinal(convert(1, like))
         key = candidates.cutoff(self.keys, seat.start, seat.end, wanted, octave)
-        seat.enough = minimum(seat.enough, above_ordinal(key, like))
-        _narrow(seat, metric, points, longest_length(metric, points, seat.enough, seat.error))
+        self.lower(seat, metric, points, above_ordinal(key, like))
         key = ordinal(convert(seat.bound, like))
         seat.end = candidates.keep_up_to(self.keys, self.positions, seat.start, seat.end, key)
         seat.due = seat.end + (seat.end - seat.start) // 4 + 1
@@ -227,10 +235,13 @@ def _pile(k: int) -> int:
 _pile_in_kernel = inline(_pile)
 
 
-def scratch_for(answer: Answer, seats: int) -> Array:
-    """Allocate what one thread needs to fill in `answer`, `seats` queries at a time."""
+def scratch_for(answer: Answer, seats: int, extra: int = 0) -> Array:
+    """Allocate what one thread needs to fill in `answer`, `seats` queries at a time.
+
+    The last `extra` bytes are the traversal's.
+    """
     pile = _pile(answer.k)
-    return np.empty(seats * (SEAT.itemsize + 8 * pile) + 32 * (pile + answer.k), np.uint8)
+    return np.empty(seats * (SEAT.itemsize + 8 * pile) + 32 * (pile + answer.k) + extra, np.uint8)
 
 
 @method_of(Neighbours, "collector")

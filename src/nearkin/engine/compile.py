@@ -14,7 +14,8 @@ from typing import Any, TypeVar, cast
 from llvmlite import ir as llvm
 from numba import config, njit, typeof, types
 from numba.core import codegen, compiler, compiler_machinery, event, ir, typed_passes
-from numba.extending import overload_method
+from numba.core.typing import templates
+from numba.extending import overload
 
 from nearkin.engine.cache import KernelCache
 
@@ -177,7 +178,17 @@ def _declare_method(name: str, example: Callable[..., Any]) -> None:
         return owners.get(self.instance_class)
 
     options = {**_HELPER, "forceinline": True}
-    overload_method(types.BaseNamedTuple, name, jit_options=options, strict=False)(choose)
+    settings = {"jit_options": options, "strict": False}
+    method = templates.make_overload_method_template(
+        types.BaseNamedTuple, name, choose, inline="never", **settings
+    )
+
+    class OursOnly(method):  # or it would hide a field of that name in anyone's named tuples
+        def _resolve(self, kind: Any, attribute: str) -> Any:
+            return super()._resolve(kind, attribute) if kind.instance_class in owners else None
+
+    templates.infer_getattr(OursOnly)
+    overload(choose, **settings)(choose)
 
 
 @contextlib.contextmanager

@@ -115,10 +115,13 @@ class Forest:
                     members.append(after._rebuilt((member,), settings) if wasteful else member)
             return Forest(tuple(members), self.next_id, after.version)
         except BaseException:
-            for member, (_, places) in zip(self.members, found, strict=True):
-                if member.removed:
-                    member.removed_in[places] = _NEVER
+            self.forget_later_removals()
             raise
+
+    def forget_later_removals(self) -> None:
+        """Wipe the stamps of a change that did not finish."""
+        for member in self.members:
+            member.removed_in[member.removed_in > self.version] = _NEVER
 
     def tidied(self, settings: Settings) -> "Forest":
         """Return the same points as one part."""

@@ -56,6 +56,14 @@ class Metric(NamedTuple):
     periods: Array | None  # infinite on an axis that does not wrap
     variant: int  # tells apart the metrics that need different builds of a kernel
 
+    @property
+    def is_mild(self) -> bool:
+        """Whether float32 is enough to screen for this metric, and for it under any other p."""
+        if self.periods is not None or self.weights is None:
+            return self.periods is None and self.scales is None
+        factors = self.weights.min(), self.weights.max(), self.stretch
+        return all(2.0**-30 < factor < 2.0**30 for factor in factors)
+
 
 def make_metric(
     p: float,
@@ -123,7 +131,7 @@ def length_of(metric: Metric, distance: float) -> float:
     if metric.report == LENGTH:
         return distance
     if metric.report == COSINE:
-        return math.sqrt(2 * distance)
+        return math.sqrt(2 * (distance + _TINY))  # the square may have underflowed
     half_angle = distance / (2 * EARTH_RADIUS_KM)
     return 2 * math.sin(half_angle) if half_angle < math.pi / 2 else math.inf
 

@@ -36,13 +36,9 @@ def typical_size(source: Array) -> float:
 
 def working_precision(source: Array, metric: Metric) -> np.dtype[Any]:
     """Return float32 if it holds the points exactly and can screen them well, else float64."""
-    if not np.can_cast(source.dtype, np.float32):
-        return np.dtype(np.float64)
-    plain = metric.periods is None and 2.0**-30 < typical_size(source) < 2.0**30
-    if metric.scales is not None:
-        scales = metric.scales[: source.shape[1]]
-        plain &= bool(scales.min() > 2.0**-30 and scales.max() < 2.0**30)
-    return np.dtype(np.float32 if plain else np.float64)
+    fits = source.itemsize <= (4 if source.dtype.kind == "f" else 2)
+    single = fits and metric.is_mild and 2.0**-30 < typical_size(source) < 2.0**30
+    return np.dtype(np.float32 if single else np.float64)
 
 
 class Part:
@@ -152,11 +148,8 @@ class Part:
         self, groups: Groups, settings: Settings, queries: Queries, wanted: Filter, answer: Answer
     ) -> None:
         metric, _, threads = settings
-        searcher, rows, kept = (
-            self.planner.choose(metric, queries, answer, threads),
-            None,
-            NO_FILTER,
-        )
+        searcher = self.planner.choose(metric, queries, answer, threads)
+        rows, kept = None, NO_FILTER
         if len(wanted.removed_in):
             living = self._living
             if living is None or living[0] != wanted.version:

@@ -6,6 +6,7 @@ of the two is held at a time, and a change has to pay for itself.
 """
 
 import math
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,12 +61,13 @@ class Planner:
         self._settled = algorithm != "auto" or self.dimensions <= _ALWAYS_TREE
         self._settled |= metric.periods is not None
         self._asked = self._next_review = 0
+        self._reviewing = threading.Lock()
         if starts_with_tree(self.size, self.dimensions, algorithm, metric):
             self.searcher = Tree(source, dtype, metric.scales, threads)
             self._reason = "few dimensions" if self.dimensions <= _ALWAYS_TREE else "few points"
             self._reason = self._reason if metric.periods is None else "the space is periodic"
         else:
-            self.searcher = Scan(source, dtype, threads)
+            self.searcher = Scan(source, dtype, threads, metric.is_mild)
             self._reason = "too few queries so far to repay building a tree"
         if algorithm != "auto":
             self._reason = "asked for"
@@ -79,11 +81,16 @@ class Planner:
         self, metric: Metric, queries: Queries, answer: Answer, threads: int | None
     ) -> Tree | Scan:
         """Return the searcher to answer `queries` with."""
-        if not self._settled:
-            self._asked += len(queries.values)
-            if self._asked >= self._next_review:
-                review = self._review_tree if isinstance(self.searcher, Tree) else self._review_scan
-                review(self.searcher, metric, queries, answer, threads)
+        # While one thread reviews the plan, the others carry on with it.
+        if not self._settled and self._reviewing.acquire(blocking=False):
+            try:
+                self._asked += len(queries.values)
+                if isinstance(self.searcher, Tree):
+                    self._review_tree(self.searcher, metric, queries, answer, threads)
+                elif self._asked >= self._next_review:
+                    self._review_scan(self.searcher, metric, queries, answer, threads)
+            finally:
+                self._reviewing.release()
         return self.searcher
 
     def build_cost(self, size: int) -> float:
@@ -106,21 +113,21 @@ class Planner:
         return steps * self.step_cost() + 120 * k
 
     def _review_tree(
-        self, tree: Any, metric: Metric, queries: Queries, answer: Answer, threads: int | None
+        self, tree: Tree, metric: Metric, queries: Queries, answer: Answer, threads: int | None
     ) -> None:
-        scan_cost = self.scan_cost(answer.k)
         if self._asked < 16 * _PROBES or self._asked * self.size < _WORTH_CHANGING / 8:
             return
+        scan_cost = self.scan_cost(answer.k)
         asked, self._asked, self._next_review = self._asked, 0, 0
         tree_cost = self._tree_cost(count_steps(tree, metric, queries, NO_FILTER, answer), answer.k)
         if asked * (tree_cost - 1.1 * scan_cost) > _WORTH_CHANGING + self.build_cost(self.size):
             positions = np.argsort(tree.points.rows)
-            self.searcher = Scan(tree.coordinates(positions), self._dtype, threads)
+            self.searcher = Scan(tree.coordinates(positions), self._dtype, threads, metric.is_mild)
             self._reason = _compared(scan_cost, tree_cost, "a tree")
             self._next_review = 2 * asked
 
     def _review_scan(
-        self, scan: Any, metric: Metric, queries: Queries, answer: Answer, threads: int | None
+        self, scan: Scan, metric: Metric, queries: Queries, answer: Answer, threads: int | None
     ) -> None:
         scan_cost, build = self.scan_cost(answer.k), self.build_cost(self.size)
         # Coding the points is a cost of the scan too, of about ten cycles a value for few queries.
@@ -163,13 +170,13 @@ def _compared(cost: float, other_cost: float, other: str) -> str:
 def count_steps(
     tree: Tree, metric: Metric, queries: Queries, wanted: Filter, answer: Answer, thinned: int = 1
 ) -> float:
-    """Walk a few of the queries, and return their mean steps. `thinned` divides k."""
+    """Walk a few queries, and return their mean steps, with the root. `thinned` divides k."""
     few = queries.select(slice(None, None, len(queries.values) // _PROBES + 1))
     count, k = len(few.values), min(-(-answer.k // thinned), tree.size)
     trial: Answer = Neighbours.empty(count, k)
     if isinstance(answer, Counts):
         trial = Counts(np.empty(count, np.int64))
-    return tree.search(metric, few._replace(own=NO_INT64), wanted, trial, 1) / count
+    return 1 + tree.search(metric, few._replace(own=NO_INT64), wanted, trial, 1) / count
 
 
 def _too_many_directions(source: Array) -> bool:

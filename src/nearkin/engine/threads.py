@@ -8,6 +8,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -62,8 +63,11 @@ def run_each(
 
     if len(waiting) < 2:
         return work()
-    others = [_pool.submit(work) for _ in range(min(usable_threads(threads), len(waiting)) - 1)]
+    others = []
     try:
+        with suppress(RuntimeError):  # no thread to be had, as after the main one has ended
+            for _ in range(min(usable_threads(threads), len(waiting)) - 1):
+                others.append(_pool.submit(work))
         work()
         for other in others:
             if not other.cancel():

@@ -1,2 +1,2 @@
 """The kd-tree: `split` orders the points, `nodes` boxes them, `route` orders the queries, and
-`walk` searches. `tree` puts these together."""
+`walk` searches. `build` and `tree` put these together; `pairs` streams a radius join."""

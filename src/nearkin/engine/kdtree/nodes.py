@@ -15,9 +15,9 @@ import numpy as np
 
 from nearkin.engine.arrays import Array
 from nearkin.engine.compile import kernel
-from nearkin.engine.kdtree.split import LEAF
+from nearkin.engine.kdtree.split import LEAF_BYTES
 from nearkin.engine.simd.arithmetic import lane_max, lane_min, maximum, where
-from nearkin.engine.simd.lanes import lane_numbers
+from nearkin.engine.simd.lanes import lane_numbers, lanes_in
 from nearkin.engine.simd.memory import load, local
 
 FAN = 8
@@ -75,15 +75,16 @@ def fit_boxes(
     columns: Array, children: Array, boxes: Array, first: int, last: int, leaves: bool
 ) -> None:
     """Fit the boxes of nodes `first` to `last`: those of their leaves, or else the others."""
+    lanes = lanes_in(columns, LEAF_BYTES)
     for node in range(last - 1, first - 1, -1):
         for lane in range(FAN):
             child = children[node, lane]
             if (child.node == 0) != leaves:
                 continue
-            inside = lane_numbers(LEAF) < child.stop - child.start
+            inside = lane_numbers(lanes) < child.stop - child.start
             for axis in range(len(columns)):
                 if leaves:
-                    values = load(columns, axis * columns.shape[1] + child.start, LEAF)
+                    values = load(columns, axis * columns.shape[1] + child.start, lanes)
                     low = lane_min(where(inside, values, math.inf))
                     high = lane_max(where(inside, values, -math.inf))
                 else:

@@ -10,14 +10,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from nearkin.engine.arrays import Array
+from nearkin.engine.candidates import BLOCK
 from nearkin.engine.collectors import SEAT, sit
 from nearkin.engine.compile import inline_methods, method_of
 from nearkin.engine.distance import LANES, measure
 from nearkin.engine.inputs import NO_FILTER, Points, Queries
-from nearkin.engine.kdtree.split import LEAF
 from nearkin.engine.kdtree.tree import Tree, quick_walk
 from nearkin.engine.metrics import Metric
-from nearkin.engine.simd.lanes import count_bits, set_bits
+from nearkin.engine.simd.lanes import count_bits, lanes_of, set_bits
 from nearkin.engine.simd.memory import carve, store
 from nearkin.engine.simd.primitive import Lanes
 from nearkin.engine.threads import run_spans
@@ -29,7 +29,7 @@ PAIR = np.dtype([("i", np.int64), ("j", np.int64), ("v", np.float64)], align=Tru
 
 _STEPS = 4096
 _WAITING = 256
-_ROOM = _WAITING + LEAF + 8 + LANES
+_ROOM = _WAITING + BLOCK + 8 + LANES
 
 
 class Pile(NamedTuple):
@@ -73,7 +73,7 @@ class Pairs(NamedTuple):
     ) -> None:
         seat = self.seats[0]
         end = seat.end
-        for lane in range(0, LEAF, 8):
+        for lane in range(0, lanes_of(values), 8):
             store(self.positions, end, set_bits(hits >> lane) + (first + lane))
             end += count_bits(hits >> lane & 255)
         seat.end = end
@@ -122,7 +122,7 @@ def stream_pairs(
     variant, order = (tree.variant, metric.variant, Pile), tree.order(queries.values, 1)
     fixed = variant, tree.nodes, tree.points, metric, NO_FILTER, queries, order
     # The walk pauses only between queries, and the last one may find every point.
-    room = min(_STEPS * LEAF + tree.size, count * tree.size) + 1
+    room = min(_STEPS * BLOCK + tree.size, count * tree.size) + 1
     idle: list[Pile] = []
 
     def step(start: int, stop: int) -> int:
@@ -130,9 +130,8 @@ def stream_pairs(
             pile = idle.pop()
         except IndexError:
             pile = Pile(np.empty(room, PAIR), np.empty(1, np.int64), first_query, later_only)
-        scratch = np.empty(SEAT.itemsize + 12 * _ROOM, np.uint8)
-        query = np.empty(tree.dimensions, tree.points.values.dtype)
-        reached, _ = quick_walk(*fixed, start, stop, pile, scratch, query, _STEPS)
+        scratch = np.empty(SEAT.itemsize + 12 * _ROOM + 8 * tree.dimensions, np.uint8)
+        reached, _ = quick_walk(*fixed, start, stop, pile, scratch, _STEPS)
         digests[start] = digest(pile.pairs[: pile.end[0]])
         idle.append(pile)
         return int(reached)

@@ -36,7 +36,8 @@ SPLIT = np.dtype(
     ],
     align=True,
 )
-LEAF = 64
+LEAF_BYTES = 256
+"""A leaf holds up to this much of each axis: 64 points in float32, 32 in float64."""
 SMALLEST_LEAF = 8
 MOST_DEPTH = 96
 """Below depth 64 a range is just halved, so no input costs more than n log n."""
@@ -46,7 +47,7 @@ USED, CROWDED = 0, 1
 """Shared counters: splits handed out, and long runs of identical points met."""
 
 _SAMPLE = 16
-_CROWD = 128
+_CROWD = 96
 
 
 @inline
@@ -62,7 +63,7 @@ def _choose(columns: Array, start: int, size: int, scales: Array) -> tuple[int, 
     best, widest = -1, 0.0
     for axis in range(len(columns)):
         values = gather(columns, axis * columns.shape[1], picks, 0, 1, _SAMPLE)
-        width = (lane_max(values) - lane_min(values)) * scales[axis]
+        width = (lane_max(values) - lane_min(values)) * (scales[axis] if len(scales) else 1.0)
         best, widest = where(width > widest, axis, best), maximum(width, widest)
     if best < 0:
         return best, 0.0, 0
@@ -143,8 +144,11 @@ def split_down(
     root: int,
     largest: int,
     strays: Array,
-) -> None:
-    """Split the range of `splits[root]` until no piece has more than `largest` points."""
+) -> tuple[tuple[int, int], tuple[int, int]]:
+    """Split the range of `splits[root]` until no piece has more than `largest` points.
+
+    Returns the size and the number of each child of the root, if it was split.
+    """
     if root == 0:
         _new_leaf(splits[0], 0, len(rows), 0)
     waiting = local(np.int64, MOST_DEPTH)
@@ -176,3 +180,13 @@ def split_down(
         top, free = top + 2, free + 2
     for unused in range(free, last):
         splits[unused].low = 0
+    low = splits[root].low + 0
+    a, b = splits[low], splits[low + (low > 0)]
+    return (a.stop - a.start, low), (b.stop - b.start, low + 1)
+
+
+@kernel
+def number_rows(rows: Array, start: int, stop: int) -> None:
+    """Set each of a range of `rows` to its own position."""
+    for position in range(start, stop):
+        rows[position] = position

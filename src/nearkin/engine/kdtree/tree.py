@@ -1,30 +1,24 @@
-"""Builds a kd-tree and runs its searches, on as many threads as the work deserves."""
+"""The kd-tree as a searcher: it orders the queries and shares them among threads."""
 
-from collections import deque
 from typing import Any
 
 import numpy as np
 
 from nearkin.engine.answers import Answer
-from nearkin.engine.arrays import (
-    NO_INT32,
-    SPARE,
-    Array,
-    aligned_zeros,
-    round_up,
-    rows_per_block,
-)
+from nearkin.engine.arrays import NO_INT32, Array
 from nearkin.engine.collectors import scratch_for
 from nearkin.engine.compile import Shortcut
 from nearkin.engine.inputs import Filter, Points, Queries, screen_errors
-from nearkin.engine.kdtree import nodes, route, split
+from nearkin.engine.kdtree import build, nodes, route
 from nearkin.engine.kdtree.walk import Nodes, walk
 from nearkin.engine.metrics import Metric
-from nearkin.engine.threads import run_each, run_spans, usable_threads
+from nearkin.engine.threads import run_spans, usable_threads
 
 quick_walk = Shortcut(walk)
 _NO_LABELS = np.empty((0, nodes.FAN), np.int32)
 _NO_ROUTER = route.Router(NO_INT32, np.empty(0))
+_STEP_VALUES = 1 << 19
+"""Steps times axes that a walk takes before it returns, to notice Ctrl-C."""
 _UNROLLED = (2, 3)
 """Numbers of axes that get kernels of their own."""
 
@@ -36,78 +30,22 @@ class Tree:
         self, source: Array, dtype: np.dtype[Any], scales: Array | None, threads: int | None
     ) -> None:
         self.size, self.dimensions = size, dimensions = source.shape
-        # An odd number of cache lines keeps the axes from evicting one another.
-        step = round_up(size + SPARE, 32) + 16
-        self._columns = np.empty((dimensions, step), dtype)
-        self._columns[:, size:] = 0
-        rows = np.empty(size, np.int32)
-
-        def copy(start: int, stop: int) -> None:
-            self._columns[:, start:stop] = source[start:stop].T
-            rows[start:stop] = np.arange(start, stop, dtype=np.int32)
-
-        run_spans(copy, size, rows_per_block(dimensions), threads)
-        width = (0,) * dimensions if dimensions in _UNROLLED else dimensions
-        self.variant, self._effort = (
-            (dtype.itemsize, type(width) is int or width),
-            min(dimensions, 16) ** 2,
+        self._columns, rows = build.copy_columns(source, dtype, threads)
+        splits, self.crowded = build.split_points(self._columns, rows, scales, threads)
+        self.nodes = Nodes(*build.make_nodes(self._columns, splits, threads), _NO_LABELS)
+        unrolled, step = dimensions in _UNROLLED, self._columns.shape[1]
+        width, errors = (
+            (0,) * dimensions if unrolled else dimensions,
+            screen_errors(dtype, dimensions),
         )
-        errors = screen_errors(dtype, dimensions)
         self.points = Points(self._columns.ravel(), 1, step, width, 0.0, rows, *errors)
-
-        splits = self._split(np.ones(dimensions) if scales is None else scales, threads)
-        self.nodes = self._box(splits, threads)
+        self.variant = dtype.itemsize, unrolled and dimensions
         self._levels = min(route.MOST_LEVELS, (size // 32).bit_length())
         self._router = _NO_ROUTER
         if self._levels > 6:
             count = 1 << self._levels
             self._router = route.Router(np.empty(count, np.int32), np.empty(count))
             route.fill_router(splits, self._router)
-
-    def _split(self, scales: Array, threads: int | None) -> Array:
-        size, rows, threads = self.size, self.points.rows, usable_threads(threads)
-        # Big ranges are split once and their halves queued. A small one is a task to the end.
-        share = (
-            max(min(size // (4 * threads), 1 << 16), 1 << 13)
-            if self.dimensions <= 16
-            else (1 << 20) // self.dimensions
-        )
-        share = max(share, 2 * split.LEAF)
-        tasks = 2 * split.MOST_DEPTH * (size // share) + 1
-        splits = np.empty(2 * size // split.SMALLEST_LEAF + split.CLAIM * tasks + 1, split.SPLIT)
-        counters, waiting = np.array([1, 0]), deque([(0, size)])
-
-        def divide(piece: tuple[int, int]) -> None:
-            number, count = piece
-            largest = count - 1 if count > share else split.LEAF
-            strays = np.empty((2, count // 2 + 16), np.int32)
-            split.split_down(self._columns, rows, scales, splits, counters, number, largest, strays)
-            if count > share:
-                low = int(splits[number]["low"])
-                sizes = [int(half["stop"] - half["start"]) for half in splits[low : low + 2]]
-                waiting.extend(
-                    sorted(zip((low, low + 1), sizes, strict=True), key=lambda each: -each[1])
-                )
-
-        while 0 < len(waiting) < threads:
-            run_each(divide, [waiting.popleft() for _ in range(len(waiting))], threads)
-        run_each(divide, waiting, threads)
-        self.crowded = bool(counters[split.CROWDED])
-        return splits[: counters[split.USED]]
-
-    def _box(self, splits: Array, threads: int | None) -> Nodes:
-        count, columns = nodes.plan_nodes(splits), self._columns
-        children = np.zeros((count, nodes.FAN), nodes.CHILD)
-        nodes.link_nodes(splits, np.empty(count, np.int32), children)
-        boxes = aligned_zeros(count * self.dimensions * 2 * nodes.FAN, columns.dtype)
-        boxes = boxes.reshape(count, self.dimensions, 2, nodes.FAN)
-
-        def fit_leaves(first: int, last: int) -> None:
-            nodes.fit_boxes(columns, children, boxes, first, last, True)
-
-        run_spans(fit_leaves, count, rows_per_block(self.dimensions * 64), threads)
-        nodes.fit_boxes(columns, children, boxes, 0, count, False)
-        return Nodes(boxes, children, _NO_LABELS)
 
     @property
     def nbytes(self) -> int:
@@ -135,21 +73,24 @@ class Tree:
         if len(wanted.labels):
             tree = tree._replace(labels=np.empty(tree.children.shape, np.int32))
             nodes.label_children(tree.children, points.rows, wanted.labels, tree.labels)
-        order = self.order(queries.values, threads)
-        variant = self.variant, metric.variant, type(answer)
+        order = self.order(queries.values, threads) if count >= 512 else NO_INT32
+        variant, width = (self.variant, metric.variant, type(answer)), self.dimensions
         fixed = variant, tree, points, metric, wanted, queries, order
-        budget = (1 << 20) // self.dimensions + 1  # a fraction of a second
 
         def step(start: int, stop: int) -> int:
             nonlocal steps
-            scratch, query = scratch_for(answer, 1), np.empty(self.dimensions, points.values.dtype)
-            start, taken = quick_walk(*fixed, start, stop, answer, scratch, query, budget)
+            scratch = scratch_for(answer, 1, 8 * width)
+            reached, taken = quick_walk(
+                *fixed, start, stop, answer, scratch, _STEP_VALUES // width + 1
+            )
             steps += taken
-            return int(start)
+            return int(reached)
 
+        if count == 1:
+            step(0, 1)
+            return steps
         # A span is long enough to be worth a thread, and short enough to end with the others.
-        effort = (answer.k + 8) * self._effort
-        span = 40_000 // effort + 1
+        span = 40_000 // ((answer.k + 8) * min(width, 16) ** 2) + 1
         if count > span:
             span = min(max(count // (16 * usable_threads(threads)), span), 12 * span)
         run_spans(step, count, span, threads)

@@ -10,11 +10,19 @@ from nearkin.engine.collectors import Collector
 from nearkin.engine.compile import inline, kernel
 from nearkin.engine.inputs import Filter, Points, Queries, admits, filters
 from nearkin.engine.kdtree.nodes import FAN
-from nearkin.engine.kdtree.split import LEAF, MOST_DEPTH
+from nearkin.engine.kdtree.split import LEAF_BYTES, MOST_DEPTH
 from nearkin.engine.metrics import Metric, round_query, shorter_way, times
 from nearkin.engine.simd.arithmetic import lane_min, maximum, minimum, where
-from nearkin.engine.simd.lanes import bits, counted, first_bit, lane_numbers, low_bits, splat
-from nearkin.engine.simd.memory import load, local, prefetch, store
+from nearkin.engine.simd.lanes import (
+    bits,
+    counted,
+    first_bit,
+    lane_numbers,
+    lanes_in,
+    low_bits,
+    splat,
+)
+from nearkin.engine.simd.memory import carve, load, local, prefetch, store
 from nearkin.engine.simd.primitive import Lanes
 
 DONE = math.nan
@@ -42,13 +50,16 @@ def walk(
     stop: int,
     answer: Any,
     scratch: Array,
-    query: Array,
     budget: int,
 ) -> tuple[int, int]:
     """Answer queries `start` to `stop` of `order`, or as many as are begun within `budget` steps.
 
-    Returns where it stopped, and the steps it took.
+    The query is kept at the end of `scratch`, in 8 bytes an axis. Returns where it stopped, and
+    the steps it took.
     """
+    query, _ = carve(
+        scratch[len(scratch) - 8 * counted(points.width) :], points.values, counted(points.width)
+    )
     path, path_gaps = local(np.int64, MOST_DEPTH), local(query, _PATH_GAPS)
     habits = local(np.uint8, MOST_DEPTH)
     store(habits, 0, splat(0, habits, MOST_DEPTH))
@@ -147,9 +158,10 @@ def _open(
 
 @inline
 def _leaf_values(points: Points, metric: Metric, query: Array, first: int) -> Lanes:
-    values = splat(0, query, LEAF)
+    lanes = lanes_in(query, LEAF_BYTES)
+    values = splat(0, query, lanes)
     for axis in range(counted(points.width)):
-        gaps = load(points.values, axis * points.axis_step + first, LEAF) - query[axis]
+        gaps = load(points.values, axis * points.axis_step + first, lanes) - query[axis]
         gaps = shorter_way(gaps, gaps, metric.periods, axis)
         values = metric.screen.accumulate(values, times(gaps, metric.scales, axis))
     return values

@@ -88,8 +88,10 @@ def _summing_matrices(vectors: Array, widths: list[int]) -> Iterator[tuple[Array
     sums = vectors - vectors.mean(axis=0)
     products = sums.T @ sums
     while len(products) > 1.5 * widths[0]:
-        spread = np.sqrt(products.diagonal()) + 1e-20
-        likeness, partner = products / spread / spread[:, None], np.arange(len(products))
+        # Rounding can leave the variance of a sum below zero. Every pair must stay eligible.
+        spread = np.sqrt(np.maximum(products.diagonal(), 0)) + 1e-10
+        likeness = (products / spread / spread[:, None]).clip(-1, 1)
+        partner = np.arange(len(products))
         np.fill_diagonal(likeness, -np.inf)
         for axis in np.argsort(-spread):
             if partner[axis] == axis and likeness[axis, other := likeness[axis].argmax()] > -2:

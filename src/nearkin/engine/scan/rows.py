@@ -49,8 +49,8 @@ def copy_bytes(source: Array, origin: float, target: Array) -> bool:
     return bool(((target + origin if origin else target) == source).all())
 
 
-def store_rows(source: Array, dtype: np.dtype[Any], threads: int | None) -> Rows:
-    """Copy the points, as bytes if possible and otherwise as `dtype`."""
+def store_rows(source: Array, dtype: np.dtype[Any], threads: int | None, allow_bytes: bool) -> Rows:
+    """Copy the points, as bytes if allowed and possible, and otherwise as `dtype`."""
     size, dimensions = source.shape
     lossy: list[int] = []
 
@@ -61,7 +61,7 @@ def store_rows(source: Array, dtype: np.dtype[Any], threads: int | None) -> Rows
             lossy.append(start)
 
     layouts = [(dtype, dimensions, 0.0, 0.0)]
-    if extent := byte_range(source, threads):
+    if allow_bytes and (extent := byte_range(source, threads)):
         origin = 0.0 if extent[0] >= 0 and extent[1] <= 255 else extent[0]
         layouts.insert(0, (np.dtype(np.uint8), round_up(dimensions, 8), origin, extent[1] - origin))
     for layout in layouts:

@@ -28,9 +28,11 @@ _MOST_BYTE_AXES = 32768
 class Scan:
     """Points stored row by row, to be compared with every query."""
 
-    def __init__(self, source: Array, dtype: np.dtype[Any], threads: int | None) -> None:
+    def __init__(
+        self, source: Array, dtype: np.dtype[Any], threads: int | None, allow_bytes: bool = True
+    ) -> None:
         self.size, self.dimensions = source.shape
-        self.rows = store_rows(source, dtype, threads)
+        self.rows = store_rows(source, dtype, threads, allow_bytes)
         self.points, self._investment = self.rows.points, Investment()
 
     @property

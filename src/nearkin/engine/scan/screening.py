@@ -92,7 +92,7 @@ def _best_coder(scan: "Scan", metric: Metric, threads: int | None) -> Coder | No
     )
     asking, sample = sample[:_TRIAL_QUERIES], sample[_TRIAL_QUERIES:]
     grid = coders.grid_coder(metric, sample[:256])
-    trial = type(scan)(sample, np.promote_types(sample.dtype, np.float32), 1)
+    trial = type(scan)(sample, np.promote_types(sample.dtype, np.float32), 1, scan.rows.in_bytes)
     if full is None or grid is None or trial.rows.in_bytes != scan.rows.in_bytes:
         return full
     nearest = Neighbours.empty(len(asking), 1)

@@ -56,6 +56,13 @@ def bits(out: Emitter, mask: Value) -> Code:
     return out.builder.zext(out.builder.bitcast(mask.code, ir.IntType(mask.kind.lanes)), I64)
 
 
+@primitive(lambda mask, like: Vector(types.boolean, like.lanes))
+def marked(out: Emitter, mask: Value, like: Value) -> Code:
+    """The reverse of `bits`, for a vector as long as `like`."""
+    low = out.builder.trunc(out.cast(mask, types.int64), ir.IntType(like.kind.lanes))
+    return out.builder.bitcast(low, ir.VectorType(ir.IntType(1), like.kind.lanes))
+
+
 @primitive(lambda mask: types.int64)
 def count_bits(out: Emitter, mask: Value) -> Code:
     """How many bits are set."""
