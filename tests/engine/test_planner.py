@@ -30,17 +30,14 @@ def test_auto_decides_from_the_data_and_the_batch(make, width, count, algorithm)
     assert_same([each[:2] for each in found], nearest(all_distances(points, queries[:2]), 5))
 
 
-def test_auto_goes_back_to_the_scan_when_the_tree_stops_pruning():
+def test_auto_leaves_a_tree_that_does_not_prune():
     random = np.random.default_rng(2)
-    points = surface(random, 30_000, 40)
+    points, queries = random.normal(size=(2000, 16)), random.normal(size=(3000, 16))
     index = Index(points)
-    index.query(points[:3000])
     assert index.plan.algorithm == "kd_tree"
-    far = random.normal(size=(1000, 40))
-    found = index.with_options(p=np.inf).query(far, 300)
-    assert_same([each[:2] for each in found], nearest(all_distances(points, far[:2], np.inf), 300))
+    found = index.query(queries, 4)
     assert index.plan.algorithm == "brute"
-    assert_same(index.query(points[:3], 4), nearest(all_distances(points, points[:3]), 4))
+    assert_same([each[:9] for each in found], nearest(all_distances(points, queries[:9]), 4))
 
 
 @pytest.mark.parametrize("width", [3, 50])

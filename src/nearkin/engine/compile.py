@@ -179,7 +179,7 @@ def _declare_method(name: str, example: Callable[..., Any]) -> None:
 
     options = {**_HELPER, "forceinline": True}
     settings = {"jit_options": options, "strict": False}
-    method = templates.make_overload_method_template(
+    method: Any = templates.make_overload_method_template(
         types.BaseNamedTuple, name, choose, inline="never", **settings
     )
 
