@@ -10,8 +10,11 @@ from pkgutil import iter_modules
 
 from benchmarks.results import Row
 
+_FIRST = ("nearest", "radius", "calls", "changes", "itself", "footprint")  # the engine's own rows
+
 
 def all_rows() -> Iterator[Row]:
     """Yield the rows of every module in this package."""
-    for module in iter_modules(__path__):
-        yield from import_module(f"{__name__}.{module.name}").rows()
+    names = [module.name for module in iter_modules(__path__)]
+    for name in dict.fromkeys([*_FIRST, *names]):
+        yield from import_module(f"{__name__}.{name}").rows()

@@ -126,7 +126,7 @@ def rows() -> Iterator[Row]:
             title = f"scipy/{name}, {count // 1000}k"
             yield Row(title, target, partial(_race, name=name, count=count))
     for name in _CALLS:
-        yield Row(f"scipy/{name}, 150 rows", 1, partial(_race, name=name, count=150))
+        yield Row(f"scipy, 150 rows/{name}", 1, partial(_race, name=name, count=150))
 
 
 def _race(bench: Bench, name: str, count: int) -> Result:

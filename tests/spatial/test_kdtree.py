@@ -7,10 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
-from nearkin.spatial import KDTree, cKDTree, pairs
+from nearkin import Index
+from nearkin.spatial import KDTree, cKDTree, counting, pairs
 
 rng = np.random.default_rng(0)
 POINTS, OTHERS = rng.random((300, 3)), rng.random((120, 3))
+RAMP = np.linspace(-1, 2, 2000)
 SPACES = [(2, None), (1, None), (2, [1, 0, 2])]
 
 
@@ -84,7 +86,7 @@ def test_sparse_distance_matrix_matches_scipy_and_stores_zeros(output_type):
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 1000),
-    squares=st.lists(st.integers(0, 40), max_size=25),
+    squares=st.lists(st.integers(0, 40), max_size=45),
     weighted=st.tuples(st.booleans(), st.booleans()),
     cumulative=st.booleans(),
 )
@@ -114,6 +116,14 @@ def test_large_joins_match_scipy(copies, monkeypatch):
     assert_equal(*both(lambda tree, _: tree.query_pairs(0.1), points))
     assert_alike(*both(lambda tree, _: tree.count_neighbors(tree, edges), points))
     assert_allclose(*both(lambda tree, _: tree.count_neighbors(tree, edges, 2, weights), points))
+
+
+@pytest.mark.parametrize("weights", [None, (RAMP, None), (None, RAMP), RAMP])
+def test_narrow_shells_are_listed_and_wide_ones_counted(weights):
+    points = np.random.default_rng(1).random((2000, 3))
+    edges = np.append(np.linspace(0.01, 0.1, 40), [1.0, 2.0, np.inf])
+    assert 0 < counting._shells_to_list(Index(points), points, edges) < len(edges)
+    assert_allclose(*both(lambda t, _: t.count_neighbors(t, edges, 2, weights, False), points))
 
 
 def test_the_order_of_pairs_is_repeatable():

@@ -13,7 +13,7 @@ Weights = tuple[Array | None, Array | None]
 
 _LANES = 32
 _PADDING, _UNWEIGHTED = np.full(_LANES, np.inf), np.empty(0)
-_FEW_RADII = 6  # up to here a count for each radius beats listing the pairs, however few they are
+_FEW_RADII, _FEW_PAIRS, _SAMPLE = 2, 100_000, 16
 
 
 def pair_weights(weights: object, sizes: tuple[int, int], same_tree: bool) -> Weights:
@@ -42,24 +42,59 @@ def count_in_shells(index: Index, queries: Array, edges: Array, weights: Weights
     """Count the pairs with ``edges[i - 1] < distance <= edges[i]``. The edges ascend."""
     first, second = weights
     shells: Array = np.zeros(len(edges), np.int64 if first is None and second is None else float)
-    if second is None and len(edges) <= _FEW_RADII:
-        inner: Array | int = 0
-        for shell, edge in enumerate(edges.tolist()):
-            counts = index.count_within(queries, edge)
-            shells[shell] = (counts - inner if first is None else (counts - inner) * first).sum()
-            inner = counts
-    elif len(edges):
-        padded = np.concatenate([edges, _PADDING])
+    listed = (_shells_to_list if second is None else _partial_shells)(index, queries, edges)
+    if listed:
+        padded = np.concatenate([edges[:listed], _PADDING])
         factors = [_UNWEIGHTED if each is None else each for each in weights]
 
         def tally(pile: Array) -> Array:
-            totals = np.zeros(len(edges))
+            totals = np.zeros(listed)
             _tally(pile, padded, factors[0], factors[1], totals)
             return totals
 
-        for totals in Join(index, queries, float(edges[-1])).digest(tally):
-            shells += totals.astype(shells.dtype)
+        for totals in Join(index, queries, float(edges[listed - 1])).digest(tally):
+            shells[:listed] += totals.astype(shells.dtype)
+    if listed < len(edges) and second is not None:  # the next edge takes in every pair
+        everything = (len(queries) if first is None else first.sum()) * second.sum()
+        shells[listed] = everything - shells.sum()
+    elif listed < len(edges):
+        inner = index.count_within(queries, edges[listed - 1]) if listed else None
+        for shell, edge in enumerate(edges[listed:].tolist(), listed):
+            counts = index.count_within(queries, edge)
+            added = counts if inner is None else counts - inner
+            shells[shell], inner = (added if first is None else added * first).sum(), counts
     return shells
+
+
+def _partial_shells(index: Index, queries: Array, edges: Array) -> int:
+    """Return how many edges leave some pair out, or all of them if the pairs are few anyway."""
+    count = len(edges)
+    if len(queries) * len(index) >= _FEW_PAIRS:
+        while count and all(
+            index.count_within(some, edges[count - 1]).min() == len(index)
+            for some in (queries[:_SAMPLE], queries)
+        ):
+            count -= 1
+    return count
+
+
+def _shells_to_list(index: Index, queries: Array, edges: Array) -> int:
+    """Return how many of the inner shells to fill by listing their pairs. The rest are counted.
+
+    One listing serves many shells, but costs as much as the ball holds. A count serves one shell,
+    and costs about as much as lies at the ball's surface.
+    """
+    if len(edges) <= _FEW_RADII:
+        return 0
+    if len(queries) * len(index) < _FEW_PAIRS:
+        return len(edges)
+    sample = queries[:: len(queries) // _SAMPLE + 1]
+    found = index.count_within(np.tile(sample, (len(edges), 1)), edges.repeat(len(sample)))
+    inside = found.reshape(len(edges), -1).mean(axis=1)
+    # Costs for one query, in units of listing one pair.
+    counting = 40 + 4 * np.minimum(inside, len(index) - inside) ** (1 - 1 / index.dimensions)
+    costs = np.append(0, 40 + inside) + np.append(counting[::-1].cumsum()[::-1], 0)
+    return int(costs.argmin())
 
 
 @kernel
