@@ -135,7 +135,7 @@ class Planner:
             scan_cost
             + (min(self._asked, 8) * self.size * (10 + self.dimensions / 4) - build) / self._asked
         )
-        if allowed < scan_cost / 4:
+        if allowed < scan_cost / 4 or self._asked * allowed < _WORTH_CHANGING:
             return
         self._next_review = 4 * self._asked
         source = scan.coordinates(slice(None))
