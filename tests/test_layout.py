@@ -14,13 +14,14 @@ import nearkin
 SOURCE = Path(nearkin.__file__).parent
 
 # What each part of the package may import of the others. A part names only those above it.
-SEARCH = {"engine", "limits", "storage", "checks", "space", "index"}
+SEARCH = {"engine", "limits", "storage", "checks", "space", "snapshot", "index"}
 PARTS = {
     "engine": set(),
     "limits": set(),
     "storage": set(),
     "checks": {"engine", "limits"},
     "space": {"engine", "limits", "checks"},
+    "snapshot": {"engine", "checks", "space"},
     "index": SEARCH - {"index"},
     "learn": SEARCH,
     "neighbors": SEARCH | {"learn"},

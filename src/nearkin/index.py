@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +18,7 @@ from nearkin.engine.part import Settings, typical_size
 from nearkin.engine.planner import Plan
 from nearkin.engine.store import Store
 from nearkin.limits import require_memory
+from nearkin.snapshot import Snapshot, State
 from nearkin.space import Space
 
 __all__ = ["MISSING", "Index", "Plan"]
@@ -335,44 +335,15 @@ class Index:
         with store.writing():
             store.forest = store.forest.without(rows, self._settings)
 
-    def __getstate__(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        forest, space = self._store.forest, self._space
-        settings = {
-            "metric": space.name,
-            "p": repr(space.p),
-            "dimensions": space.dimensions,
-            "algorithm": self._settings.algorithm,
-            "threads": self._settings.threads,
-            "next_id": forest.next_id,
-        }
+    def __getstate__(self) -> State:
+        forest, (_, algorithm, threads) = self._store.forest, self._settings
         ids = forest.ids()
-        arrays = {
-            "points": forest.coordinates(ids) if len(ids) else np.empty((0, space.width)),
-            "ids": None if forest.size == forest.next_id else ids,
-            "feature_weights": space.weights,
-            "boxsize": space.periods,
-        }
-        return settings, {name: array for name, array in arrays.items() if array is not None}
+        points = forest.coordinates(ids) if len(ids) else np.empty((0, self._space.width))
+        return Snapshot(self._space, algorithm, threads, points, ids, forest.next_id).to_state()
 
-    def __setstate__(self, state: tuple[dict[str, Any], dict[str, Array]]) -> None:
-        settings, arrays = state
-        name, threads, next_id = settings["metric"], settings["threads"], settings["next_id"]
-        self._space = Space.checked(
-            name,
-            float(settings["p"]) if name == "minkowski" else None,
-            checks.whole_number(settings["dimensions"], "dimensions"),
-            arrays.get("feature_weights"),
-            arrays.get("boxsize"),
-        )
-        stored = checks.real_array(arrays["points"], "points")
-        ids = checks.row_numbers(arrays["ids"]) if "ids" in arrays else np.arange(len(stored))
-        if stored.shape != (len(ids), self._space.width) or type(next_id) is not int:
-            raise ValueError("the points do not match the settings")
-        if not (ids[0] >= 0 and ids[-1] < next_id < 2**62 if len(ids) else 0 <= next_id < 2**62):
-            raise ValueError("the row numbers do not match the settings")
-        threads = None if threads is None else checks.whole_number(threads, "threads")
-        checks.check_values(stored, "points", threads)
-        self._fill(stored, ids, settings["algorithm"], threads)
+    def __setstate__(self, state: State) -> None:
+        self._space, algorithm, threads, points, ids, next_id = Snapshot.from_state(*state)
+        self._fill(points, ids, algorithm, threads)
         self._store.forest = Forest(self._store.forest.members, next_id)
 
     def save(self, path: str | os.PathLike[str]) -> None:
