@@ -101,7 +101,7 @@ def _many_vectors(bench: Bench, metric: str) -> Problem:
 
 def _mnist(bench: Bench, metric: str) -> Problem:
     train, test = data.mnist(bench)
-    return Problem(train, test if metric == "euclidean" else test[:2000], metric=metric)
+    return Problem(train, test, metric=metric)
 
 
 def _mnist_floats(bench: Bench) -> Problem:

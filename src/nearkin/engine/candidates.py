@@ -50,11 +50,12 @@ def append(keys: Array, positions: Array, end: int, values: Lanes, hits: int, fi
 
 
 @inline
-def cutoff(keys: Array, start: int, end: int, wanted: int, octave: int) -> int:
-    """Find by bisection a key with at least `wanted` keys at or below it, and few more.
+def cutoff(keys: Array, start: int, end: int, wanted: int, spare: int, octave: int) -> int:
+    """Find a key with at least `wanted` keys at or below it, and if possible only `spare` more.
 
-    Keys grow as logarithms, by `octave` for each doubling, and the lowest may be far down (a query
-    equal to a point), so the first steps are short.
+    Each round counts the keys below a ladder of evenly spaced rungs, and goes on between the two
+    that straddle `wanted`. Keys grow by `octave` for each doubling, and the lowest may be far down
+    (a query equal to a point), so the first ladder is short.
     """
     store(keys, end, splat(_PADDING, keys, _LANES))
     lowest, highest = splat(_PADDING, keys, _LANES), splat(0, keys, _LANES)
@@ -66,7 +67,7 @@ def cutoff(keys: Array, start: int, end: int, wanted: int, octave: int) -> int:
     low, high = np.int64(lane_min(lowest)), np.int64(lane_max(highest))
     if wanted == 1:
         return int(low)
-    enough, below, reach = wanted + wanted // 4 + 1, end - start, 3 * octave
+    enough, below, reach = wanted + spare, end - start, 3 * octave
     while below > enough and low < high:
         stride = minimum(high - low, reach) // _RUNGS + 1
         rungs, counts = high - (lane_numbers(_RUNGS) + 1) * stride, splat(0, keys, _RUNGS)

@@ -26,7 +26,7 @@ from nearkin.engine.metrics import (
 )
 from nearkin.engine.ordering import sort_neighbours
 from nearkin.engine.simd.arithmetic import above_ordinal, convert, lane_min, minimum, ordinal, where
-from nearkin.engine.simd.lanes import bits, count_bits, first_bit, marked
+from nearkin.engine.simd.lanes import bits, count_bits, counted, first_bit, marked
 from nearkin.engine.simd.memory import carve, local, prefetch
 from nearkin.engine.simd.primitive import Lanes
 
@@ -143,11 +143,13 @@ class Nearest(NamedTuple):
     ) -> None:
         wanted = seat.k + (len(queries.own) > 0)
         octave = ordinal(convert(2, like)) - ordinal(convert(1, like))
-        key = candidates.cutoff(self.keys, seat.start, seat.end, wanted, octave)
+        # With few axes, a loose bound lets through points that cost less than tightening does.
+        spare = wanted // 4 + 1 if counted(points.width) <= 32 else wanted // 16
+        key = candidates.cutoff(self.keys, seat.start, seat.end, wanted, spare, octave)
         self.lower(seat, metric, points, above_ordinal(key, like))
         key = ordinal(convert(seat.bound, like))
         seat.end = candidates.keep_up_to(self.keys, self.positions, seat.start, seat.end, key)
-        seat.due = seat.end + (seat.end - seat.start) // 4 + 1
+        seat.due = seat.end + (seat.end - seat.start - wanted) // 4 + spare + 1
 
     def settle(self, seat: Any, metric: Metric, points: Points, queries: Queries) -> None:
         """Measure the candidates, and keep the k nearest of them and those found before."""
