@@ -74,7 +74,7 @@ def _faults(block: Array) -> Array | None:
         if block.itemsize > 8:
             with np.errstate(over="ignore"):
                 good &= block.astype(np.float64) == block
-    return None if np.count_nonzero(good) == good.size else ~good
+    return ~good if 0 in good.tobytes("A") else None  # `all` takes as long as a small search
 
 
 def check_values(table: Array, name: str, threads: int | None) -> None:

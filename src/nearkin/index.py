@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -291,19 +291,23 @@ class Index:
         limits: Array,
         k: int,
         labels: Array = NO_INT32,
-    ) -> Iterator[tuple[int, int, Queries]]:
-        """Yield the queries in batches that need little memory to find `k` neighbours each."""
+    ) -> Iterable[tuple[int, int, Queries]]:
+        """Return the queries in batches that need little memory to find `k` neighbours each."""
         space, own = self._space, forest.ids() if table is None else NO_INT64
-        each = 8 * space.dimensions + 24 + (0 if forest.is_plain else 24 * k)
-        size = -(-count // (count * each // _BATCH_BYTES + 1)) or 1
-        for start in range(0, count, size):
-            stop = min(start + size, count)
+
+        def batch(start: int, stop: int) -> tuple[int, int, Queries]:
             if table is None:
                 values = forest.coordinates(own[start:stop])
             else:
                 values = space.embed(table[start:stop], "queries", self._settings.threads, start)
-            batch = Queries(kernel_ready(values, np.float64), limits, own, labels)
-            yield start, stop, batch if size == count else batch.of_batch(start, stop)
+            queries = Queries(kernel_ready(values, np.float64), limits, own, labels)
+            return start, stop, queries if stop - start == count else queries.of_batch(start, stop)
+
+        needed = count * (8 * space.dimensions + 24 + (0 if forest.is_plain else 48 * k))
+        if 0 < needed <= _BATCH_BYTES:
+            return [batch(0, count)]
+        size = count // (needed // _BATCH_BYTES + 1) + 1
+        return (batch(start, min(start + size, count)) for start in range(0, count, size))
 
     def add(self, points: ArrayLike) -> Array:
         """Store more points, and return their row numbers. A number is never given twice.

@@ -15,7 +15,7 @@ from nearkin.engine.inputs import NO_FILTER, Filter, Queries
 from nearkin.engine.merge import merge
 from nearkin.engine.part import Part, Settings, localise, rename
 
-_RATIO = 8
+_RATIO = 5
 _NEVER = np.iinfo(np.int64).max
 
 
@@ -25,6 +25,7 @@ class Member(NamedTuple):
     part: Part
     ids: Array | None  # ascending; None for 0, 1, 2, ...
     removed_in: Array = NO_INT64
+    stamped: Array = NO_BYTES
     removed: int = 0
 
     @property
@@ -39,20 +40,34 @@ class Member(NamedTuple):
             self.part.nbytes + self.removed_in.nbytes + (0 if self.ids is None else self.ids.nbytes)
         )
 
-    def places(self, ids: Array, version: int) -> tuple[Array, Array]:
-        """Return which of `ids` are here and not removed, and where those are."""
-        places = ids if self.ids is None else np.searchsorted(self.ids, ids)
-        here = (places >= 0) & (places < self.part.size)
-        if self.ids is not None:
-            here &= self.ids.take(places, mode="clip") == ids
-        if self.removed:
-            here &= self.removed_in.take(places, mode="clip") > version
-        return here, places[here]
+    def places(self, ids: Array, version: int) -> Array:
+        """Return where those of the ascending `ids` are that are here and not removed."""
+        first, last = (0, self.part.size - 1) if self.ids is None else (self.ids[0], self.ids[-1])
+        start, stop = ids.searchsorted((first, last + 1)).tolist()
+        places = ids = ids[start:stop]
+        if start < stop and self.ids is not None:
+            places = self.ids.searchsorted(ids)
+            places = places[self.ids[places] == ids]
+        return places[self.removed_in[places] > version] if self.removed else places
+
+    def ids_at(self, places: Array) -> Array:
+        """Return the ids of the rows at `places`."""
+        return places if self.ids is None else self.ids[places]
+
+    def stamp(self, places: Array, version: int) -> "Member":
+        """Return the member without `places` from `version` on. Earlier versions still see them."""
+        removed_in, stamped = self.removed_in, self.stamped
+        if not self.removed:
+            size = self.part.size
+            removed_in, stamped = np.full(size, _NEVER), np.zeros(size // 8 + 1, np.uint8)
+        removed_in[places] = version
+        np.bitwise_or.at(stamped, places >> 3, (1 << (places & 7)).astype(np.uint8))
+        return Member(self.part, self.ids, removed_in, stamped, self.removed + len(places))
 
     def living(self, version: int) -> tuple[Array, Array]:
         """Return the places and the ids of the rows that are left."""
         places = np.flatnonzero(self.removed_in > version) if self.removed else np.arange(self.size)
-        return places, places if self.ids is None else self.ids[places]
+        return places, self.ids_at(places)
 
 
 class Forest:
@@ -75,7 +90,7 @@ class Forest:
         """Return the points with the ascending `ids`, of which there is at least one."""
         if self.size == self.next_id and len(self.members) == 1:
             return self.members[0].part.coordinates(ids)
-        pieces = [each.part.coordinates(each.places(ids, self.version)[1]) for each in self.members]
+        pieces = [each.part.coordinates(each.places(ids, self.version)) for each in self.members]
         return np.concatenate(pieces)
 
     def added(self, source: Array, settings: Settings, ids: Array | None = None) -> "Forest":
@@ -93,23 +108,16 @@ class Forest:
         return Forest(members, next_id, self.version)
 
     def without(self, ids: Array, settings: Settings) -> "Forest":
-        """Return the forest without the distinct `ids`. Only the latest version may be asked."""
+        """Return the forest without the distinct, ascending `ids`. Only the latest may be asked."""
         found = [member.places(ids, self.version) for member in self.members]
-        known = np.any([here for here, _ in found] or [np.zeros(len(ids), bool)], axis=0)
-        if not known.all():
-            raise ValueError(f"row {ids[known.argmin()]} is not in the index")
+        if sum(map(len, found)) < len(ids):
+            known = np.concatenate([NO_INT64, *map(Member.ids_at, self.members, found)])
+            raise ValueError(f"row {np.setdiff1d(ids, known)[0]} is not in the index")
         after = Forest((), self.next_id, self.version + 1)
         members = []
         try:
-            for member, (_, places) in zip(self.members, found, strict=True):
-                if len(places):
-                    stamps = (
-                        member.removed_in if member.removed else np.full(member.part.size, _NEVER)
-                    )
-                    stamps[places] = after.version
-                    member = member._replace(
-                        removed_in=stamps, removed=member.removed + len(places)
-                    )
+            for member, places in zip(self.members, found, strict=True):
+                member = member.stamp(places, after.version) if len(places) else member
                 if member.size:
                     wasteful = member.removed > member.part.size // 4
                     members.append(after._rebuilt((member,), settings) if wasteful else member)
@@ -145,7 +153,7 @@ class Forest:
             return NO_FILTER
         mine = slice(member.part.size) if member.ids is None else member.ids
         kept, labels = (each[mine] if len(each) else each for each in (kept, labels))
-        return Filter(kept, member.removed_in, self.version, labels)
+        return Filter(kept, member.removed_in, member.stamped, self.version, labels)
 
     def count_into(self, settings: Settings, queries: Queries, counts: Array) -> None:
         """Add to `counts` the points within each query's limit."""
@@ -165,24 +173,32 @@ class Forest:
         """Fill in `out`. `kept` and `labels`, if in use, have an entry for every id ever given."""
         if self.is_plain and not len(kept) + len(labels):
             return self.members[0].part.search(settings, queries, NO_FILTER, out)
-        count = len(queries.values)
-        for member in self.members:
-            found = (
-                out if member is self.members[0] else Neighbours.empty(count, out.k, out.offsets)
-            )
-            mine = queries
-            if found is not out and not len(out.offsets):  # only nearer points can matter now
-                mine = mine._replace(
-                    limits=np.minimum(mine.limits, out.distances[out.k - 1 :: out.k])
-                )
-            if member.ids is not None:
-                mine = localise(mine, member.ids)
-            member.part.search(settings, mine, self._filter(member, kept, labels), found)
-            if member.ids is not None:
-                rename(found, member.ids)
-            if found is not out:
-                before = out._replace(distances=out.distances.copy(), rows=out.rows.copy())
-                merge(before, found, out, count, settings.threads)
+        count, (first, *others) = len(queries.values), self.members
+        best = Neighbours.empty(count, out.k, out.offsets) if others else out
+        self._search(first, settings, queries, best, kept, labels)
+        for member in others:
+            if not len(out.offsets):  # only nearer points can matter now
+                limits = np.minimum(queries.limits, best.distances[out.k - 1 :: out.k])
+                queries = Queries(queries.values, limits, queries.own, queries.labels)
+            found = Neighbours.empty(count, out.k, out.offsets)
+            self._search(member, settings, queries, found, kept, labels)
+            merged = out if member is others[-1] else Neighbours.empty(count, out.k, out.offsets)
+            merge(best, found, merged, count, settings.threads)
+            best = merged
+
+    def _search(
+        self,
+        member: Member,
+        settings: Settings,
+        queries: Queries,
+        out: Neighbours,
+        kept: Array,
+        labels: Array,
+    ) -> None:
+        mine = queries if member.ids is None else localise(queries, member.ids)
+        member.part.search(settings, mine, self._filter(member, kept, labels), out)
+        if member.ids is not None:
+            rename(out, member.ids)
 
 
 def _member(source: Array, ids: Array | None, settings: Settings) -> Member:

@@ -67,6 +67,7 @@ class Filter(NamedTuple):
 
     kept: Array = NO_BYTES
     removed_in: Array = NO_INT64  # the version of the index that a row was removed in
+    stamped: Array = NO_BYTES  # a bit for each row with such a version: small enough to be cached
     version: int = 0
     labels: Array = NO_INT32
 
@@ -86,7 +87,7 @@ def admits(rows: Filter, row: int, label: int) -> bool:
     admitted = True
     if len(rows.kept):
         admitted &= rows.kept[row] != 0
-    if len(rows.removed_in):
+    if len(rows.removed_in) and rows.stamped[row >> 3] >> (row & 7) & 1:
         admitted &= rows.removed_in[row] > rows.version
     if len(rows.labels):
         admitted &= rows.labels[row] != label

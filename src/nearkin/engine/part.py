@@ -7,6 +7,7 @@ import numpy as np
 from nearkin.engine import groups as grouping
 from nearkin.engine.answers import MISSING, Answer, Counts, Neighbours
 from nearkin.engine.arrays import NO_INT64, Array
+from nearkin.engine.compile import kernel
 from nearkin.engine.groups import Groups
 from nearkin.engine.inputs import NO_FILTER, Filter, Queries
 from nearkin.engine.kdtree.tree import Tree
@@ -184,4 +185,11 @@ def localise(queries: Queries, rows: Array) -> Queries:
 
 def rename(found: Neighbours, rows: Array) -> None:
     """Turn places in `rows` into the rows there."""
-    np.copyto(found.rows, rows.take(found.rows, mode="clip"), where=found.rows != MISSING)
+    _rename(found.rows, rows)
+
+
+@kernel
+def _rename(places: Array, rows: Array) -> None:
+    for i in range(len(places)):
+        if places[i] != MISSING:
+            places[i] = rows[places[i]]

@@ -48,7 +48,6 @@ def split_points(
     counters, waiting = np.array([1, 0]), deque([(size, 0)])
     fixed = columns, rows, np.empty(0) if scales is None else scales, splits, counters
 
-
     def divide(piece: Piece) -> None:
         count, number = piece
         strays = np.empty((2, count // 2 + 16), np.int32)

@@ -135,6 +135,8 @@ def _open(
     collector: Collector,
 ) -> Lanes:
     """Screen the boxes of a node's children, dealing at once with any that can be taken whole."""
+    prefetch(nodes.children, node * FAN)
+    prefetch(nodes.children, node * FAN + FAN - 1)
     nearest = farthest = splat(0, query, FAN)
     for axis in range(counted(points.width)):
         box = (node * counted(points.width) + axis) * 2 * FAN
@@ -159,6 +161,8 @@ def _open(
 @inline
 def _leaf_values(points: Points, metric: Metric, query: Array, first: int) -> Lanes:
     lanes = lanes_in(query, LEAF_BYTES)
+    for ahead in range(0, lanes, 16):  # the rows are wanted once the nearest are known
+        prefetch(points.rows, first + ahead)
     values = splat(0, query, lanes)
     for axis in range(counted(points.width)):
         gaps = load(points.values, axis * points.axis_step + first, lanes) - query[axis]
