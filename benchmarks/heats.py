@@ -10,7 +10,7 @@ from functools import partial
 from itertools import groupby
 
 from benchmarks.peers import Peer, installed_peers
-from benchmarks.problem import Problem
+from benchmarks.problem import PeerMissed, Problem
 from benchmarks.race import Sliced, clock, race, settle
 from benchmarks.results import Array, Bench, Result, Unavailable
 
@@ -98,13 +98,14 @@ def _leaders(peers: list[Peer], miniature: Problem, margin: float) -> list[Peer]
     return list(best_of_library.values())
 
 
-def _fastest(problem: Problem) -> list[_Trial]:
+def _fastest(problem: Problem, barred: tuple[str, ...]) -> list[_Trial]:
     rows, width = problem.points.shape
     step = -(-rows // min(_MINIATURE_ROWS, _MINIATURE_VALUES // width))
     queries = problem.queries[problem.sample(max(len(problem.queries) // step, 512))]
     miniature = replace(problem, points=problem.points[::step].copy(), queries=queries)
 
     peers = installed_peers(problem.metric, problem.dtypes)
+    peers = [peer for peer in peers if peer.library not in barred]
     trees, scans = ([peer for peer in peers if peer.is_tree is kind] for kind in (True, False))
     finalists = []
     if width <= _WIDEST_TREE:
@@ -119,11 +120,11 @@ def _fastest(problem: Problem) -> list[_Trial]:
     return [trial for trial in ranked[:3] if trial.seconds() < _TIED * ranked[0].seconds()]
 
 
-def race_search(problem: Problem, bench: Bench) -> Result:
-    """Race ``Index``, with its default settings, against the fastest peer for the problem."""
+def race_search(problem: Problem, bench: Bench, barred: tuple[str, ...] = ()) -> Result:
+    """Race ``Index``, with its default settings, against the fastest peer that answers rightly."""
     from nearkin import Index
 
-    trials, k, total = _fastest(problem), problem.k, len(problem.queries)
+    trials, k, total = _fastest(problem, barred), problem.k, len(problem.queries)
     best, count = trials[0], total
     if problem.stage != "build" and best.seconds() > bench.patience:
         count = int(total * bench.patience / best.seconds())
@@ -145,8 +146,15 @@ def race_search(problem: Problem, bench: Bench) -> Result:
             return Sliced(partial(trial.search, queries, k), factor)
         return Sliced(lambda: trial.peer.build(points, problem.metric)(queries, k), factor)
 
-    return race(
-        ours,
-        {str(trial.peer): theirs(trial) for trial in trials},
-        lambda answer, indices: problem.check(answer[0], answer[1], rows, indices),
-    )
+    checked: list[Peer] = []
+
+    def check(answer: tuple[Array, Array], indices: Array) -> None:
+        checked.append(trials[len(checked)].peer)
+        problem.check(answer[0], answer[1], rows, indices)
+
+    try:
+        return race(ours, {str(trial.peer): theirs(trial) for trial in trials}, check)
+    except PeerMissed as missed:
+        library = checked[-1].library
+        result = race_search(problem, bench, (*barred, library))
+        return replace(result, against=f"{result.against} ({library} {missed})")

@@ -15,6 +15,10 @@ _RUN = 128  # queries stay in runs this long, since real clouds arrive in a help
 _CHECKED_VALUES = 4_000_000
 
 
+class PeerMissed(AssertionError):
+    """The peer's neighbours are farther than nearkin's, by more than rounding explains."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """The input of a search, which ``stage`` of it is timed, and the dtypes open to the peers."""
@@ -62,7 +66,8 @@ class Problem:
         assert (np.diff(np.sort(indices[rows]), axis=1) > 0).all(), "a neighbour is repeated"
         assert (ours <= best_known * (1 + 1e-9) + 1e-12).all(), "a peer found nearer neighbours"
         agreed = np.isclose(ours, best_known, rtol=1e-4, atol=1e-12).mean()
-        assert agreed > 0.98, f"the peer found only {agreed:.0%} of the neighbours"
+        if agreed <= 0.98:
+            raise PeerMissed(f"found only {agreed:.0%} of the neighbours")
 
     def _measure(self, rows: Array, neighbours: Array) -> Array:
         queries = self.queries[rows, None].astype(np.float64)

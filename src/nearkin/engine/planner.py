@@ -107,7 +107,7 @@ class Planner:
 
     def step_cost(self) -> float:
         """Return the cycles that the tree takes for one node or leaf."""
-        return 140 + 4 * self.dimensions * self._dtype.itemsize
+        return 130.0 + 12 * self.dimensions
 
     def _tree_cost(self, steps: float, k: int) -> float:
         return steps * self.step_cost() + 120 * k
@@ -148,8 +148,9 @@ class Planner:
             # the closer the full tree comes to eight times the work.
             small = Tree(source[::8], self._dtype, metric.scales, threads)
             steps = count_steps(small, metric, queries, NO_FILTER, answer, 8)
+            per_leaf = 170 / self._dtype.itemsize
             tree_cost = self._tree_cost(
-                steps * (1 + 5 * min(1, steps * 40 / small.size) ** 0.5), answer.k
+                steps * (1 + 5 * min(1, steps * per_leaf / small.size) ** 0.5), answer.k
             )
         if tree_cost < 1.3 * allowed:
             tree = Tree(source, self._dtype, metric.scales, threads)
