@@ -1,7 +1,7 @@
 """A list of candidates: points that passed the screen and have not been measured yet.
 
-It is two int32 arrays: the positions, and the ordinals of their screen values, called keys. Nothing
-is kept sorted, so the cost for each candidate does not grow with k.
+It is two int32 arrays: the positions, and the ordinals of their screen values, called keys. Only a
+short list is ever sorted, so the cost for each candidate does not grow with k.
 """
 
 import numpy as np
@@ -21,15 +21,21 @@ from nearkin.engine.simd.lanes import (
     count_bits,
     lane_numbers,
     lanes_of,
+    marked,
     permute,
     set_bits,
     splat,
 )
 from nearkin.engine.simd.memory import load, local, store
 from nearkin.engine.simd.primitive import Lanes
+from nearkin.engine.simd.sorting import folded, sorted_lanes
 
 BLOCK = 64
 """The most candidates added at once."""
+SHORT = 32
+"""The longest list that is sorted in the processor's registers."""
+FEW = 12
+_FOLDED = 16
 _LANES = 32
 _PADDING = 2**31 - 1
 _RUNGS = 16
@@ -50,6 +56,42 @@ def append(keys: Array, positions: Array, end: int, values: Lanes, hits: int, fi
 
 
 @inline
+def quick_cutoff(values: Lanes, hits: int, wanted: int) -> int:
+    """Find a key with at least `wanted`, up to `FEW`, of the values that `hits` marks at or below.
+
+    The values are folded into a few lanes first, which hides only those that meet a lower one.
+    """
+    keys = folded(where(marked(hits, values), ordinal(values), _PADDING), _FOLDED)
+    if wanted == 1:
+        return int(lane_min(keys))
+    ranked = local(np.int32, _FOLDED)
+    store(ranked, 0, sorted_lanes(keys))
+    return int(ranked[wanted - 1])
+
+
+@inline
+def rank(keys: Array, start: int, end: int, ranked: Array) -> None:
+    """Sort the keys of a `SHORT` list into `ranked`, with each one's place as its lowest bits."""
+    places = lane_numbers(SHORT)
+    listed = where(places < end - start, load(keys, start, SHORT), _PADDING)
+    store(ranked, 0, sorted_lanes(listed & -SHORT | places))
+
+
+@inline
+def keep_ranked(keys: Array, positions: Array, start: int, ranked: Array, key: int) -> int:
+    """Put a list in the order of `ranked`, and cut it off after `key`. Returns the new end."""
+    old_keys, old_positions = local(np.int32, SHORT), local(np.int32, SHORT)
+    store(old_keys, 0, load(keys, start, SHORT))
+    store(old_positions, 0, load(positions, start, SHORT))
+    kept = 0
+    while kept < SHORT and ranked[kept] <= key | SHORT - 1:
+        place = ranked[kept] & SHORT - 1
+        keys[start + kept], positions[start + kept] = old_keys[place], old_positions[place]
+        kept += 1
+    return start + kept
+
+
+@inline
 def cutoff(keys: Array, start: int, end: int, wanted: int, spare: int, octave: int) -> int:
     """Find a key with at least `wanted` keys at or below it, and if possible only `spare` more.
 
@@ -65,8 +107,6 @@ def cutoff(keys: Array, start: int, end: int, wanted: int, spare: int, octave: i
         highest = maximum(highest, where(block == _PADDING, 0, block))
     tally = local(keys, _TALLY)
     low, high = np.int64(lane_min(lowest)), np.int64(lane_max(highest))
-    if wanted == 1:
-        return int(low)
     enough, below, reach = wanted + spare, end - start, 3 * octave
     while below > enough and low < high:
         stride = minimum(high - low, reach) // _RUNGS + 1

@@ -5,7 +5,6 @@ query's `bound`, and `finish`. Each query in progress has a seat: the tree walk 
 scan one for each query of a block. A radius search is a count, then a search for that many.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,57 +12,29 @@ import numpy as np
 from nearkin.engine import candidates
 from nearkin.engine.answers import Answer, Counts, Neighbours, mark_missing, place_of
 from nearkin.engine.arrays import Array
+from nearkin.engine.candidates import FEW, SHORT
 from nearkin.engine.compile import inline, inline_methods, method_of
 from nearkin.engine.distance import LANES, measure
 from nearkin.engine.inputs import Points, Queries
 from nearkin.engine.metrics import (
     Metric,
     length_of,
-    longest_length,
-    longest_span,
-    loose_bound,
     sure_bound,
 )
-from nearkin.engine.ordering import sort_neighbours
-from nearkin.engine.simd.arithmetic import above_ordinal, convert, lane_min, minimum, ordinal, where
-from nearkin.engine.simd.lanes import bits, count_bits, counted, first_bit, marked
+from nearkin.engine.ordering import sort_by_insertion, sort_neighbours
+from nearkin.engine.seats import SEAT, key_of, lower, narrow, sit
+from nearkin.engine.simd.arithmetic import minimum
+from nearkin.engine.simd.lanes import bits, count_bits, counted, first_bit
 from nearkin.engine.simd.memory import carve, local, prefetch
 from nearkin.engine.simd.primitive import Lanes
 
-SEAT = np.dtype(
-    [
-        ("query", "i8"),
-        ("error", "f8"),  # e, from rounding the query
-        ("limit", "f8"),  # the greatest distance wanted
-        ("span", "f8"),  # the greatest span that can still matter
-        ("bound", "f8"),  # the greatest screen value that can still matter
-        ("sure", "f8"),  # a screen value that needs no measuring to be counted
-        ("enough", "f8"),  # a screen value that k of the points offered so far are within
-        ("found", "i8"),  # neighbours measured and kept, or counted
-        ("k", "i8"),
-        ("out", "i8"),  # where the query's neighbours go
-        ("start", "i8"),  # of its candidates
-        ("end", "i8"),
-        ("due", "i8"),  # the end at which to tighten the bound
-    ],
-    align=True,
-)
 _MEASURED = candidates.BLOCK + LANES
 
 
 @inline
-def _narrow(seat: Any, metric: Metric, points: Points, length: float) -> None:
-    seat.span = minimum(seat.span, longest_span(metric, length))
-    seat.bound = loose_bound(metric, points, seat.span, seat.error)
-
-
-@inline
-def sit(seat: Any, metric: Metric, points: Points, queries: Queries, q: int, e: float) -> None:
-    """Give the seat to query `q`, whose rounding error is `e`."""
-    seat.query, seat.error, seat.found = q, e, 0
-    seat.span = seat.enough = math.inf
-    seat.limit = queries.limits[minimum(q, len(queries.limits) - 1)]
-    _narrow(seat, metric, points, length_of(metric, seat.limit))
+def _wanted(seat: Any, queries: Queries) -> int:
+    """How many candidates give a bound: one more than k if one may be the query itself."""
+    return int(seat.k + (len(queries.own) > 0))
 
 
 @inline_methods
@@ -96,7 +67,7 @@ class Nearest(NamedTuple):
         seat.out, stop = place_of(self.out, q)
         seat.k = stop - seat.out
         seat.start = seat.end = number * _pile_in_kernel(self.out.k)
-        seat.due = seat.start + seat.k + (len(queries.own) > 0)
+        seat.due = seat.start + _wanted(seat, queries)
         if seat.k == 0:
             seat.bound = seat.span = -1.0
         for slot in seat.out, stop - 1:
@@ -114,42 +85,50 @@ class Nearest(NamedTuple):
         first: int,
     ) -> None:
         seat = self.seats[number]
-        if seat.k == 1 and not len(queries.own):  # the best of these is a bound already
-            self.lower(
-                seat, metric, points, lane_min(where(marked(hits, values), values, math.inf))
-            )
-            hits, seat.due = hits & bits(values <= seat.bound), seat.start + LANES + 1
+        wanted = _wanted(seat, queries)
+        first_few = seat.end == seat.start and wanted <= minimum(FEW, count_bits(hits))
+        if wanted == 1 or first_few:  # these alone give a bound, before any is piled up
+            lower(seat, metric, points, candidates.quick_cutoff(values, hits, wanted))
+            hits, seat.due = hits & bits(values <= seat.bound), seat.start + wanted + FEW
         seat.end = candidates.append(self.keys, self.positions, seat.end, values, hits, first)
         if seat.end >= seat.due:
-            self.tighten(seat, metric, points, queries, values)
+            self.tighten(seat, metric, points, wanted)
             if seat.end - seat.start > seat.k + seat.k // 2 + 32:
                 self.settle(seat, metric, points, queries)
                 if seat.found == seat.k:
                     last = self.out.distances[seat.out + seat.k - 1]
-                    _narrow(seat, metric, points, length_of(metric, last))
+                    narrow(seat, metric, points, length_of(metric, last))
                 seat.due = seat.start + seat.k + 1
 
     def finish(self, number: int, metric: Metric, points: Points, queries: Queries) -> None:
         seat = self.seats[number]
+        if 2 < seat.end - seat.start <= SHORT:
+            self.sort_short(seat, metric, points, _wanted(seat, queries))
         self.settle(seat, metric, points, queries)
         mark_missing(self.out, seat.out + seat.found, seat.out + seat.k)
 
-    def lower(self, seat: Any, metric: Metric, points: Points, enough: float) -> None:
-        seat.enough = minimum(seat.enough, enough)
-        _narrow(seat, metric, points, longest_length(metric, points, seat.enough, seat.error))
-
-    def tighten(
-        self, seat: Any, metric: Metric, points: Points, queries: Queries, like: Lanes
-    ) -> None:
-        wanted = seat.k + (len(queries.own) > 0)
-        octave = ordinal(convert(2, like)) - ordinal(convert(1, like))
+    def tighten(self, seat: Any, metric: Metric, points: Points, wanted: int) -> None:
+        """Lower the bound to about the `wanted`-th candidate, and drop those beyond it."""
         # With few axes, a loose bound lets through points that cost less than tightening does.
         spare = wanted // 4 + 1 if counted(points.width) <= 32 else wanted // 16
-        key = candidates.cutoff(self.keys, seat.start, seat.end, wanted, spare, octave)
-        self.lower(seat, metric, points, above_ordinal(key, like))
-        key = ordinal(convert(seat.bound, like))
-        seat.end = candidates.keep_up_to(self.keys, self.positions, seat.start, seat.end, key)
+        if seat.end - seat.start <= SHORT:
+            self.sort_short(seat, metric, points, wanted)
+        else:
+            octave = key_of(points, 2.0) - key_of(points, 1.0)
+            key = candidates.cutoff(self.keys, seat.start, seat.end, wanted, spare, octave)
+            lower(seat, metric, points, key)
+            key = key_of(points, seat.bound)
+            seat.end = candidates.keep_up_to(self.keys, self.positions, seat.start, seat.end, key)
         seat.due = seat.end + (seat.end - seat.start - wanted) // 4 + spare + 1
+
+    def sort_short(self, seat: Any, metric: Metric, points: Points, wanted: int) -> None:
+        """Tighten a `SHORT` pile by sorting it, which leaves `settle` little to do."""
+        ranked = local(np.int32, SHORT)
+        candidates.rank(self.keys, seat.start, seat.end, ranked)
+        if seat.end - seat.start >= wanted:
+            lower(seat, metric, points, ranked[wanted - 1] | SHORT - 1)
+        key = key_of(points, seat.bound)
+        seat.end = candidates.keep_ranked(self.keys, self.positions, seat.start, ranked, key)
 
     def settle(self, seat: Any, metric: Metric, points: Points, queries: Queries) -> None:
         """Measure the candidates, and keep the k nearest of them and those found before."""
@@ -166,7 +145,11 @@ class Nearest(NamedTuple):
         for i in range(seat.found):
             distances[count], rows[count] = out.distances[at + i], out.rows[at + i]
             count += 1
-        first = sort_neighbours(distances, rows, count) if count > 1 else 0
+        first = 0
+        if count <= SHORT:
+            sort_by_insertion(distances, rows, 0, count)
+        else:
+            first = sort_neighbours(distances, rows, count)
         seat.found, seat.end = minimum(count, seat.k), start
         for i in range(seat.found):
             out.distances[at + i], out.rows[at + i] = distances[first + i], rows[first + i]

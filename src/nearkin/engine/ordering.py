@@ -39,10 +39,16 @@ def _sort_run(distances: Array, rows: Array, source: int, target: int, count: in
     for i in range(count):
         distances[target + ranks[i]] = distances[source + i]
         rows[target + ranks[i]] = rows[source + i]
-    for i in range(target + 1, target + count):
+    sort_by_insertion(distances, rows, target, count)
+
+
+@inline
+def sort_by_insertion(distances: Array, rows: Array, start: int, count: int) -> None:
+    """Sort neighbours that are few, or nearly in order, where they are."""
+    for i in range(start + 1, start + count):
         if distances[i] <= distances[i - 1]:
             distance, row, j = distances[i], rows[i], i
-            while j > target and precedes(distance, row, distances[j - 1], rows[j - 1]):
+            while j > start and precedes(distance, row, distances[j - 1], rows[j - 1]):
                 distances[j], rows[j] = distances[j - 1], rows[j - 1]
                 j -= 1
             distances[j], rows[j] = distance, row

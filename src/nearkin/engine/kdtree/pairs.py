@@ -11,12 +11,12 @@ import numpy as np
 
 from nearkin.engine.arrays import Array
 from nearkin.engine.candidates import BLOCK
-from nearkin.engine.collectors import SEAT, sit
 from nearkin.engine.compile import inline_methods, method_of
 from nearkin.engine.distance import LANES, measure
 from nearkin.engine.inputs import NO_FILTER, Points, Queries
 from nearkin.engine.kdtree.tree import Tree, quick_walk
 from nearkin.engine.metrics import Metric
+from nearkin.engine.seats import SEAT, sit
 from nearkin.engine.simd.lanes import count_bits, lanes_of, set_bits
 from nearkin.engine.simd.memory import carve, store
 from nearkin.engine.simd.primitive import Lanes

@@ -91,6 +91,12 @@ def where(out: Emitter, mask: Value, yes: Value, no: Value) -> Code:
 
 
 @primitive(widest)
+def likely(out: Emitter, condition: Value) -> Code:
+    """Keep an `if` as a branch, so that the processor goes on without waiting for `condition`."""
+    return out.call_generic("expect", condition.code, condition.code.type(1))
+
+
+@primitive(widest)
 def magnitude(out: Emitter, value: Value) -> Code:
     """The absolute value of a float."""
     return out.call_generic("fabs", value.code)
