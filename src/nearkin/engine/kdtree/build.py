@@ -41,8 +41,8 @@ def split_points(
     size, dimensions, threads = len(rows), len(columns), usable_threads(threads)
     leaf = split.LEAF_BYTES // columns.itemsize
     # A range above this size is split once and its halves queued. A smaller one is one task. Tasks
-    # are large, because points that move to another core's cache cost as much as a few splits.
-    share = min(max(4 * size // (3 * threads), 1 << 14), (1 << 19) // dimensions + 2 * leaf)
+    # are few, because points that move to another core's cache cost as much as a few splits.
+    share = min(max(size // (2 * threads), 1 << 14), (1 << 19) // dimensions + 2 * leaf)
     tasks = 2 * split.MOST_DEPTH * (size // share) + 1
     splits = np.empty(2 * size // split.SMALLEST_LEAF + split.CLAIM * tasks + 1, split.SPLIT)
     counters, waiting = np.array([1, 0]), deque([(size, 0)])
