@@ -110,7 +110,7 @@ class Nearest(NamedTuple):
     def tighten(self, seat: Any, metric: Metric, points: Points, wanted: int) -> None:
         """Lower the bound to about the `wanted`-th candidate, and drop those beyond it."""
         # With few axes, a loose bound lets through points that cost less than tightening does.
-        spare = wanted // 4 + 1 if counted(points.width) <= 32 else wanted // 16
+        spare = wanted // 4 + 1 if counted(points.width) <= 32 else wanted // 8
         if seat.end - seat.start <= SHORT:
             self.sort_short(seat, metric, points, wanted)
         else:

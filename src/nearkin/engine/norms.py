@@ -23,6 +23,8 @@ from nearkin.engine.simd.arithmetic import (
 from nearkin.engine.simd.lanes import splat
 from nearkin.engine.simd.primitive import Lanes
 
+_FOURS, _EIGHTS = octets.ROW_BYTES // 4, octets.ROW_BYTES // 8
+
 
 @inline_methods
 class L2(NamedTuple):
@@ -49,7 +51,7 @@ class L2(NamedTuple):
         return lane_sum(totals)
 
     def byte_start(self) -> Lanes:
-        return splat(0, np.int32, 8)
+        return splat(0, np.int32, _FOURS)
 
     def byte_step(self, totals: Lanes, point: Lanes, query: Lanes) -> Lanes:
         return octets.squared_gaps4(totals, point, query)
@@ -89,7 +91,7 @@ class L1(NamedTuple):
         return lane_sum(totals)
 
     def byte_start(self) -> Lanes:
-        return splat(0, np.int64, 4)
+        return splat(0, np.int64, _EIGHTS)
 
     def byte_step(self, totals: Lanes, point: Lanes, query: Lanes) -> Lanes:
         return octets.summed_gaps8(totals, point, query)
@@ -129,7 +131,7 @@ class LInf(NamedTuple):
         return lane_max(totals)
 
     def byte_start(self) -> Lanes:
-        return splat(0, np.int32, 8)
+        return splat(0, np.int32, _FOURS)
 
     def byte_step(self, totals: Lanes, point: Lanes, query: Lanes) -> Lanes:
         return octets.widest_gaps(totals, point, query)

@@ -34,7 +34,7 @@ from nearkin.engine.simd.arithmetic import (
 )
 from nearkin.engine.simd.lanes import lane_numbers, splat
 from nearkin.engine.simd.memory import load, store
-from nearkin.engine.simd.octets import PANEL_BYTES, SIGNED_LIMIT
+from nearkin.engine.simd.octets import PANEL_BYTES, ROW_BYTES, SIGNED_LIMIT
 from nearkin.engine.threads import run_spans
 
 MOST_AXES = 16384
@@ -168,17 +168,19 @@ def _quantise(
 
 
 def _encode(coder: Coder, values: Array, step: int, pitch: int, zero: int, codes: Array) -> Array:
-    count = len(codes)
-    vectors = np.zeros((round_up(count, 4), round_up(len(coder.centre), 8)), np.float32)
-    _centre(values, step, coder.centre, coder.factors, coder.first_clip, vectors[:count])
+    """Fill in `codes` and return their facts, a few rows at a time so as to stay in the cache."""
+    axes, limits = len(coder.centre), (-coder.zero, coder.highest - coder.zero)
+    few, facts = round_up(min(len(codes), rows_per_block(axes)), 4), np.empty((len(codes), 3))
+    centred = vectors = np.zeros((few, round_up(axes, 8)), np.float32)
     if coder.matrix is not None:
-        centred, vectors = (
-            vectors,
-            np.empty((len(vectors), round_up(coder.width, _STRIP)), np.float32),
-        )
-        _project(centred, coder.matrix, vectors)
-    facts, limits = np.empty((count, 3)), (-coder.zero, coder.highest - coder.zero)
-    _quantise(coder.screen, vectors, coder.width, limits, pitch, zero, codes, facts)
+        vectors = np.empty((few, round_up(coder.width, _STRIP)), np.float32)
+    for start in range(0, len(codes), few):
+        out, known = codes[start : start + few], facts[start : start + few]
+        rows, room = values[start * step :], centred[: len(out)]
+        _centre(rows, step, coder.centre, coder.factors, coder.first_clip, room)
+        if coder.matrix is not None:
+            _project(centred, coder.matrix, vectors)
+        _quantise(coder.screen, vectors, coder.width, limits, pitch, zero, out, known)
     return facts
 
 
@@ -225,7 +227,7 @@ def encode_queries(coder: Coder, error: float, queries: Array, *, in_panels: boo
     dots = in_panels and isinstance(coder.screen, L2)
     pitch, zero = (_pitch(coder), 0) if dots else (1, coder.zero)
     seats = round_up(count, lanes) if in_panels else count
-    rows = np.zeros((seats, round_up(coder.width, 8 if in_panels else 32)), np.uint8)
+    rows = np.zeros((seats, round_up(coder.width, 8 if in_panels else ROW_BYTES)), np.uint8)
     facts = _encode(coder, queries.ravel(), queries.shape[1], pitch, zero, rows[:count])
     panels = np.empty(0, word)
     if in_panels:

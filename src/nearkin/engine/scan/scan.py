@@ -15,7 +15,7 @@ from nearkin.engine.scan.codes import Codes, QueryCodes, encode_queries, word_ty
 from nearkin.engine.scan.rows import copy_bytes, store_rows
 from nearkin.engine.scan.screening import Investment, Screening, invest, pair_cost
 from nearkin.engine.scan.tiles import TILE, ByteQueries, FloatQueries, scan_tiles
-from nearkin.engine.simd.octets import PANEL_BYTES
+from nearkin.engine.simd.octets import PANEL_BYTES, ROW_BYTES
 from nearkin.engine.threads import run_each, usable_threads
 
 _Block = tuple[int, int, int, tuple[Any, ...]]
@@ -120,7 +120,7 @@ class Scan:
 
     def _room_for(self, block: Array, metric: Metric, in_order: bool) -> FloatQueries | ByteQueries:
         """Allocate rows for a block of queries, in bytes if the queries and the points are."""
-        shape = len(block), round_up(self.dimensions, 32)
+        shape = len(block), round_up(self.dimensions, ROW_BYTES)
         if self.rows.in_bytes and metric.scales is None and self.dimensions <= _MOST_BYTE_AXES:
             rows = np.zeros(shape, np.uint8)
             if copy_bytes(block, self.points.origin, rows[:, : self.dimensions]):

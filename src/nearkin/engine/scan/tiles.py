@@ -22,7 +22,7 @@ from nearkin.engine.simd.lanes import (
     splat,
 )
 from nearkin.engine.simd.memory import load, local, prefetch, store
-from nearkin.engine.simd.octets import PANEL_BYTES
+from nearkin.engine.simd.octets import PANEL_BYTES, ROW_BYTES
 from nearkin.engine.simd.primitive import Lanes
 
 TILE = 64
@@ -33,13 +33,13 @@ def _byte_value(
     screen: Screen, points: Array, at: int, queries: Array, seat: int, width: int
 ) -> int:
     """The exact screen value of a row of bytes. Queries are padded with zeros to a whole vector."""
-    totals, query, last = screen.byte_start(), seat * queries.shape[1], (width - 1) & -32
-    for axis in range(0, last, 32):
-        totals = screen.byte_step(
-            totals, load(points, at + axis, 32), load(queries, query + axis, 32)
-        )
-    tail = where(lane_numbers(32) < width - last, load(points, at + last, 32), 0)
-    totals = screen.byte_step(totals, tail, load(queries, query + last, 32))
+    totals, query, last = screen.byte_start(), seat * queries.shape[1], (width - 1) & -ROW_BYTES
+    for axis in range(0, last, ROW_BYTES):
+        stored = load(points, at + axis, ROW_BYTES)
+        totals = screen.byte_step(totals, stored, load(queries, query + axis, ROW_BYTES))
+    inside = convert(lane_numbers(ROW_BYTES), np.int8) < width - last
+    tail = where(inside, load(points, at + last, ROW_BYTES), 0)
+    totals = screen.byte_step(totals, tail, load(queries, query + last, ROW_BYTES))
     return int(screen.across(screen.byte_end(totals)))
 
 
@@ -52,7 +52,7 @@ def _scaled(gaps: Lanes, scales: Array | None, axis: int) -> Lanes:
 
 @inline_methods
 class FloatQueries(NamedTuple):
-    """Queries in the screen's precision, padded with zeros to a multiple of 32."""
+    """Queries in the screen's precision, padded with zeros to a whole vector."""
 
     rows: Array
 

@@ -20,6 +20,8 @@ SIGNED_LIMIT = 64 if _AVX2 and not HAS_DOT_PRODUCT else 128
 """How large `dot4`'s signed bytes may be. AVX2 adds two products in 16 bits: 2 * 255 * 64 fits."""
 PANEL_BYTES = 256 if _AVX512 else 64
 """The totals that one point can have in flight, when four points share the registers."""
+ROW_BYTES = 64 if _AVX512 else 32
+"""How much of two rows is compared in one step."""
 
 
 def _bits(code: Code) -> int:
@@ -67,7 +69,8 @@ def _gaps(out: Emitter, a: Code, b: Code) -> Code:
 
 
 def _pair_products(out: Emitter, a: Code, b: Code) -> Code:
-    return out.call("x86.avx2.pmadd.wd", ir.VectorType(I32, 8), a, b)
+    name = "x86.avx512.pmaddw.d.512" if _bits(a) == 512 else "x86.avx2.pmadd.wd"
+    return out.call(name, ir.VectorType(I32, a.type.count // 2), a, b)
 
 
 @primitive(widest)
@@ -94,12 +97,12 @@ def squared_gaps4(out: Emitter, total: Value, left: Value, right: Value) -> Code
         builder, gaps = out.builder, _gaps(out, a, b)
         if _AVX2:
             pairs = _as(out, I16, gaps)
-            low = builder.and_(pairs, pairs.type([255] * 16))
-            high = builder.lshr(pairs, pairs.type([8] * 16))
+            low = builder.and_(pairs, pairs.type([255] * pairs.type.count))
+            high = builder.lshr(pairs, pairs.type([8] * pairs.type.count))
             return _add_all(out, sums, [_pair_products(out, half, half) for half in (low, high)])
         return _add_all(out, sums, [builder.mul(gap, gap) for gap in _unpacked(out, sums, gaps)])
 
-    return _by_register(out, 256, step, total, left, right)
+    return _by_register(out, 8 * ROW_BYTES, step, total, left, right)
 
 
 @primitive(widest)
@@ -112,7 +115,7 @@ def summed_gaps8(out: Emitter, total: Value, left: Value, right: Value) -> Code:
             return out.builder.add(sums, out.call(name, sums.type, a, b))
         return _add_all(out, sums, _unpacked(out, sums, _gaps(out, a, b)))
 
-    return _by_register(out, 512 if _AVX512 else 256, step, total, left, right)
+    return _by_register(out, 8 * ROW_BYTES, step, total, left, right)
 
 
 @primitive(widest)
