@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from nearkin import checks
 from nearkin.engine.answers import MISSING, Neighbours
 from nearkin.engine.arrays import NO_BYTES, NO_INT32, NO_INT64, Array, kernel_ready
-from nearkin.engine.forest import Forest
+from nearkin.engine.forest import EMPTY, Forest
 from nearkin.engine.inputs import Queries
 from nearkin.engine.kdtree.pairs import Digest, stream_pairs
 from nearkin.engine.kdtree.tree import Tree
@@ -98,7 +98,7 @@ class Index:
         size = typical_size(stored) if len(stored) else 1.0
         self._settings = Settings(self._space.metric(size), algorithm, threads)
         self._store = Store(
-            Forest().added(stored, self._settings, ids) if len(stored) else Forest(), size
+            EMPTY.added(stored, self._settings, ids) if len(stored) else EMPTY, size
         )
 
     def __len__(self) -> int:

@@ -30,7 +30,7 @@ class Neighbours(NamedTuple):
         """Return the room of queries `start` to `stop`."""
         if len(self.offsets):
             offsets = self.offsets[start : stop + 1]
-            room, k = slice(offsets[0], offsets[-1]), int(np.diff(offsets).max())
+            room, k = slice(offsets[0], offsets[-1]), int((offsets[1:] - offsets[:-1]).max())
             return Neighbours(self.distances[room], self.rows[room], k, offsets - offsets[0])
         if (stop - start) * self.k == len(self.rows):
             return self

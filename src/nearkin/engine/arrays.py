@@ -23,6 +23,8 @@ def round_up(count: int, multiple: int) -> int:
 
 def aligned_zeros(count: int, dtype: DTypeLike) -> Array:
     """Return zeros that start on a cache line, so that no aligned load straddles two."""
+    if count <= 512:  # too few to repay finding the address
+        return np.zeros(count, dtype)
     size = count * np.dtype(dtype).itemsize
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     skip = -raw.__array_interface__["data"][0] % CACHE_LINE

@@ -201,6 +201,9 @@ class Forest:
             rename(out, member.ids)
 
 
+EMPTY = Forest()
+
+
 def _member(source: Array, ids: Array | None, settings: Settings) -> Member:
     from_zero = ids is None or ids[-1] == len(ids) - 1
     return Member(Part(source, settings), None if from_zero else ids)

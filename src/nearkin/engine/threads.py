@@ -4,12 +4,13 @@ Kernels release the interpreter lock, so a plain pool is enough. Numba's `parall
 under concurrent use or kill forked children, depending on its threading layer.
 """
 
+import functools
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
@@ -27,13 +28,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_renew_pool)
 
 
-def usable_threads(threads: int | None = None) -> int:
-    """Return `threads`, or for None every usable core, as NUMBA_NUM_THREADS gives it."""
-    if threads is not None:
-        return threads
+@functools.cache
+def _numba_config() -> Any:
     from numba import config  # late, so that checking a small array does not load Numba
 
-    return int(config.NUMBA_NUM_THREADS)
+    return config
+
+
+def usable_threads(threads: int | None = None) -> int:
+    """Return `threads`, or for None every usable core, as NUMBA_NUM_THREADS gives it."""
+    return int(_numba_config().NUMBA_NUM_THREADS) if threads is None else threads
 
 
 def run_each(
