@@ -85,8 +85,8 @@ def rows() -> Iterator[Row]:
         if name.endswith(("Classifier", "Regressor")):
             yield Row(f"sklearn, one row/{name}.predict", 3, partial(_one_row, name, False))
     yield Row("sklearn, one row/a data frame", 3, partial(_one_row, "KNeighborsClassifier", True))
-    for name, (*_, target) in _METRICS.items():
-        yield Row(f"sklearn metrics/{name}", target, partial(_metric, name))
+    for name, (*_, ratio) in _METRICS.items():
+        yield Row(f"sklearn metrics/{name}", ratio, partial(_metric, name))
     yield Row("sklearn/fit and predict, letter", 2, _letter)
     yield Row("choosing K/letter, 1 to 30, 5 folds", 100, _choose_k)
 
@@ -222,7 +222,7 @@ def _agree(ours: Any, theirs: Any, queries: Array | None = None) -> None:
     elif not isinstance(ours, np.ndarray | float):
         ask = next(n for n in ("kneighbors", "radius_neighbors", "query") if hasattr(ours, n))
         _agree(getattr(ours, ask)(queries), getattr(theirs, ask)(queries))
-    elif np.asarray(ours).dtype == object:
+    elif isinstance(ours, np.ndarray) and ours.dtype == object:
         for mine, other in zip(ours[::50], theirs[::50], strict=True):
             _agree(np.sort(mine), np.sort(other))
     else:

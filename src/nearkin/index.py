@@ -109,17 +109,35 @@ class Index:
 
     @property
     def dimensions(self) -> int:
-        """The number of columns in a point."""
+        """The number of columns in a point.
+
+        Examples
+        --------
+        >>> Index([[0, 0, 0]]).dimensions
+        3
+        """
         return self._space.dimensions
 
     @property
     def ids(self) -> Array:
-        """The row numbers in use, in order: those that ``queries=None`` answers for."""
+        """The row numbers in use, in order: those that ``queries=None`` answers for.
+
+        Examples
+        --------
+        >>> Index([[5], [6]]).ids
+        array([0, 1])
+        """
         return self._store.forest.ids()
 
     @property
     def nbytes(self) -> int:
-        """The memory that the index holds."""
+        """The memory that the index holds.
+
+        Examples
+        --------
+        >>> round(Index(np.random.default_rng(0).random((100_000, 3))).nbytes / 1e6)
+        3
+        """
         return sum(member.nbytes for member in self._store.forest.members)
 
     @property
@@ -368,7 +386,16 @@ class Index:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Index":
-        """Read an index that `save` wrote. It uses every core of the machine that loads it."""
+        """Read an index that `save` wrote. It uses every core of the machine that loads it.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     Index([[0], [1]]).save(f"{folder}/points.nearkin")
+        ...     len(Index.load(f"{folder}/points.nearkin"))
+        2
+        """
         from nearkin import storage
 
         state, index = storage.load(path, "index"), cls.__new__(cls)

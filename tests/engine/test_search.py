@@ -36,7 +36,7 @@ def problems(draw, widths=(1, 4, 5, 9, 33, 70), shapes=tuple(SHAPES)):
     rows = SHAPES[draw(st.sampled_from(shapes))](
         random, (size + count, draw(st.sampled_from(widths)))
     )
-    k = min(size, draw(st.sampled_from([1, 2, 10, 50, 200, 1500])))
+    k = min(size, draw(st.sampled_from([1, 2, 10, 12, 13, 32, 50, 200, 1500])))
     return rows[:size], rows[size - count // 2 :][:count], k, random
 
 

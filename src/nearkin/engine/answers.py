@@ -57,7 +57,7 @@ class Counts(NamedTuple):
     """Room for a count for each query."""
 
     counts: Array
-    sizes: Array = NO_INT64  # how many rows each stored row stands for, or empty if one
+    offsets: Array = NO_INT64  # of the rows that each stored row stands for, or empty if one
     k: int = 1  # for estimates of effort
 
 

@@ -161,10 +161,10 @@ class Count(NamedTuple):
 
     seats: Array
     counts: Array
-    sizes: Array
+    offsets: Array
 
     def counts_wholes(self) -> bool:
-        return len(self.sizes) == 0
+        return len(self.offsets) == 0
 
     def take_whole(self, number: int, size: int) -> None:
         self.seats[number].found += size
@@ -198,11 +198,12 @@ class Count(NamedTuple):
             for i in range(count):
                 if distances[i] > seat.limit:
                     hits ^= 1 << (positions[i] - first)
-        if len(self.sizes) == 0:
+        if len(self.offsets) == 0:
             seat.found += count_bits(hits)
             return
         while hits:
-            seat.found += self.sizes[points.rows[first + first_bit(hits)]]
+            group = points.rows[first + first_bit(hits)]
+            seat.found += self.offsets[group + 1] - self.offsets[group]
             hits &= hits - 1
 
     def finish(self, number: int, metric: Metric, points: Points, queries: Queries) -> None:
@@ -242,4 +243,4 @@ def _nearest(self: Neighbours, scratch: Array, count: int) -> Nearest:
 
 @method_of(Counts, "collector")
 def _count(self: Counts, scratch: Array, count: int) -> Count:
-    return Count(carve(scratch, SEAT, count)[0], self.counts, self.sizes)
+    return Count(carve(scratch, SEAT, count)[0], self.counts, self.offsets)

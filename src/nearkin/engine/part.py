@@ -24,6 +24,16 @@ class Settings(NamedTuple):
     threads: int | None
 
 
+class _Living(NamedTuple):
+    """The groups that are left in one version of a part."""
+
+    version: int
+    stored: Array  # the searcher's numbers for the groups
+    groups: Groups
+    rows: Array  # their numbers now
+    kept: Filter  # skips those that are empty
+
+
 def typical_size(source: Array) -> float:
     """Return the rough magnitude of the values, ignoring zeros and a few outliers."""
     if source.dtype.kind != "f":
@@ -48,7 +58,7 @@ class Part:
     def __init__(self, source: Array, settings: Settings, groups: Groups | None = None) -> None:
         self.size, self._groups = len(source), groups
         self._positions: tuple[Array, Array] | None = None
-        self._living: tuple[int, Groups, Array] | None = None
+        self._living: _Living | None = None
         dtype = working_precision(source, settings.metric)
         if groups is None:
             with_tree = starts_with_tree(
@@ -145,6 +155,16 @@ class Part:
         split = Part(self.coordinates(np.arange(self.size)), settings, groups)
         split._search_groups(groups, settings, queries, wanted, answer)
 
+    def _regrouped(self, groups: Groups, stored: Array, wanted: Filter) -> _Living:
+        living = self._living
+        if living is None or living.version != wanted.version or living.stored is not stored:
+            groups, numbers = grouping.keep_rows(groups, self._admitted(wanted))
+            kept = np.ones(len(groups.offsets), np.uint8)
+            kept[-1] = 0
+            living = _Living(wanted.version, stored, groups, numbers[stored], Filter(kept))
+            self._living = living
+        return living
+
     def _search_groups(
         self, groups: Groups, settings: Settings, queries: Queries, wanted: Filter, answer: Answer
     ) -> None:
@@ -152,18 +172,11 @@ class Part:
         searcher = self.planner.choose(metric, queries, answer, threads)
         rows, kept = None, NO_FILTER
         if len(wanted.removed_in):
-            living = self._living
-            if living is None or living[0] != wanted.version:
-                living = self._living = (
-                    wanted.version,
-                    *grouping.keep_rows(groups, self._admitted(wanted)),
-                )
-            groups, rows = living[1], living[2][searcher.points.rows]
-            kept = Filter((np.arange(len(groups.offsets)) < len(groups.offsets) - 1).view(np.uint8))
+            _, _, groups, rows, kept = self._regrouped(groups, searcher.points.rows, wanted)
         if len(wanted.labels):
             kept = kept._replace(labels=np.append(wanted.labels[groups.first], np.int32(0)))
         if isinstance(answer, Counts):
-            sized = answer._replace(sizes=np.diff(groups.offsets))
+            sized = answer._replace(offsets=groups.offsets)
             searcher.search(metric, queries, kept, sized, threads, rows)
             return
         count, most, spare = len(queries.values), searcher.size, int(len(queries.own) > 0)
