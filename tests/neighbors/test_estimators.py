@@ -186,3 +186,27 @@ def test_weights_that_are_all_zero_are_an_error():
 def test_an_infinite_weight_takes_all(estimator):
     model = estimator(2, weights=lambda distances: 1 / distances**2).fit(X, VALUES)
     assert_array_equal(model.predict(X), VALUES)
+
+
+def test_weights_by_rank_need_only_one_row():
+    model = KNeighborsRegressor(2, weights=lambda _: [[3, 1]]).fit([[0], [1]], [0, 4])
+    assert model.predict([[0], [1]]).tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("labels", [["0", "1"], [b"a", b"b"], [False, True], [0.0, 2.0]])
+def test_labels_of_any_type_can_be_weighted(labels):
+    model = KNeighborsClassifier(2, class_weight={labels[1]: 3}).fit(X[:2], labels)
+    assert model.predict_proba(X[:1]).tolist() == [[0.25, 0.75]]
+    assert model.predict(X[:1]).tolist() == labels[1:]
+
+
+def test_shared_ties_keep_the_metric_of_a_given_tree():
+    tree = neighbors.KDTree([[2, 2], [2, 2], [0, 3]], metric="manhattan")
+    assert KNeighborsClassifier(1, ties="share").fit(tree, [0, 0, 1]).predict([[0, 0]]) == 1
+
+
+@pytest.mark.parametrize("known", [np.float32, np.float64])
+@pytest.mark.parametrize("asked", [np.float32, np.float64])
+def test_outlier_scores_have_scikit_learns_type(known, asked):
+    models = [m.LocalOutlierFactor(novelty=True).fit(known(X)) for m in (neighbors, peer)]
+    assert_allclose(*(model.score_samples(asked(QUERIES)) for model in models), 1e-5, strict=True)

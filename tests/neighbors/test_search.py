@@ -1,5 +1,7 @@
 """Every kind of search against a full table of distances, sorted the plain way."""
 
+from decimal import Decimal
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -116,6 +118,40 @@ def test_a_metric_object_is_used_as_given():
     )
 
 
+@pytest.mark.parametrize(("algorithm", "expected"), [("auto", 1), ("ball_tree", 1), ("brute", 255)])
+def test_a_function_gets_floats_where_scikit_learn_gives_them(algorithm, expected):
+    model = NearestNeighbors(metric=lambda a, b: abs(a - b).sum(), algorithm=algorithm)
+    assert model.fit(np.uint8([[2]])).kneighbors(np.uint8([[1]]), 1)[0] == expected
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_function_is_called_from_query_to_point(form):
+    model = NearestNeighbors(metric=lambda a, b: 5 + (a - b).sum()).fit(form([[1.0], [3.0]]))
+    assert model.kneighbors(None, 1)[0].tolist() == [[3], [7]]
+
+
+def test_a_function_must_return_a_number():
+    with pytest.raises(TypeError, match="NoneType"):
+        BallTree(POINTS, metric=lambda a, b: None).query(QUERIES)
+
+
+@pytest.mark.parametrize(("algorithm", "expected"), [("auto", 0.5), ("brute", 1)])
+def test_bray_curtis_follows_scikit_learns_two_formulas(algorithm, expected):
+    for module in neighbors, peer:
+        model = module.NearestNeighbors(n_neighbors=1, metric="braycurtis", algorithm=algorithm)
+        assert model.fit([[1, -1]] * 4).kneighbors([[1, 1]])[0] == expected
+
+
+def test_a_covariance_need_not_be_definite():
+    tree = BallTree([[0, 0]], metric="mahalanobis", V=np.diag([1, -1]))
+    assert tree.query([[5, 3]])[0] == 4
+
+
+def test_points_may_be_any_numbers_and_are_shown_as_given():
+    assert NearestNeighbors().fit([[Decimal("1.5")]]).kneighbors([[Decimal(1)]], 1)[0] == 0.5
+    assert BallTree([[0, 3]], metric="jaccard").data.tolist() == [[0, 3]]
+
+
 def test_an_unused_metric_parameter_is_pointed_out():
     with pytest.warns(UserWarning, match="ignores the parameters .'leafsize'"):
         KDTree(POINTS, leafsize=3)
@@ -173,7 +209,8 @@ def test_graphs_equal_scikit_learns(name, include_self, mode, interface):
         (lambda: KDTree(POINTS).query_radius(QUERIES, np.nan), "at least 0"),
         (lambda: BallTree(POINTS, metric="mahalanobis"), "needs the parameter 'VI'"),
         (lambda: BallTree(POINTS, metric="seuclidean", V=[1, 0]), "column 1"),
-        (lambda: BallTree(GRID, metric="haversine").query(GRID), "2 dimensions"),
+        (lambda: BallTree(GRID, metric="haversine"), "2 dimensions"),
+        (lambda: BallTree(GRID, metric="pyfunc"), "'func'"),
         (lambda: NearestNeighbors(metric="cosine").fit([[0.0]]).kneighbors([[np.inf]], 1), "inf"),
         (lambda: NearestNeighbors(n_jobs=0).fit(POINTS), "'n_jobs' parameter"),
         (lambda: NearestNeighbors(metric="cosine", algorithm="kd_tree").fit(POINTS), "not valid"),

@@ -75,9 +75,10 @@ def test_leave_one_out_equals_refitting_and_searches_once(
         assert score == pytest.approx(scorer._score_func(y, predictions, **scorer._kwargs))
 
 
-def test_a_class_missing_from_a_fold_is_never_right():
-    model = KNeighborsClassifierCV([1], cv=KFold(3)).fit(X, np.repeat([0, 1, 2], 15))
-    assert model.best_score_ == 0
+@pytest.mark.parametrize("class_weight", [None, {0: 3}])
+def test_a_class_missing_from_a_fold_is_never_right(class_weight):
+    model = KNeighborsClassifierCV([1], cv=KFold(3), class_weight=class_weight)
+    assert model.fit(X, np.repeat([0, 1, 2], 15)).best_score_ == 0
 
 
 def test_groups_reach_the_splitter():

@@ -93,9 +93,10 @@ class Neighbours(NamedTuple):
             raise ValueError("a weight function needs the same number of neighbours for each query")
         table = np.repeat(self.distances, places).reshape(-1, k)
         weights = np.asarray(function(table), np.float64)
-        if weights.shape != table.shape:
+        if weights.shape not in (table.shape, (1, k)):  # one row weighs every query by rank
             raise ValueError(f"the weight function gave shape {weights.shape}, not {table.shape}")
-        weights = finite_weights(weights.ravel(), np.arange(0, table.size + 1, k))
+        weights = np.broadcast_to(weights, table.shape).ravel()
+        weights = finite_weights(weights, np.arange(0, table.size + 1, k))
         opens_shell = np.ones(len(owners), bool)
         if self.shared:
             opens_shell[1:] = (self.distances[1:] != self.distances[:-1]) | (np.diff(owners) > 0)

@@ -26,6 +26,8 @@ def plain_table(X: Any) -> NDArray[Any] | None:
     """Return X as an array, if it is an array or list holding a table of real numbers."""
     if type(X) is list:
         X = np.asarray(X)
+        if X.dtype == object:  # such as a database's decimals, which scikit-learn's check lets by
+            X = X.astype(np.float64)
     is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
     return X if is_plain else None
 
@@ -86,7 +88,9 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
             X = np.asarray(X.data) if search is None else search.points
         points = self._check_points(X, reset=True)
         check_combination(self.algorithm, metric, params, issparse(points))
-        self._search: Search = make_search(points, metric, params) if search is None else search
+        if search is None:
+            search = make_search(points, metric, params, self.algorithm)
+        self._search: Search = search
         self.effective_metric_, self.effective_metric_params_ = metric, params
         self.n_samples_fit_ = points.shape[0]
 

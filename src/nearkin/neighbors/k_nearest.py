@@ -51,8 +51,7 @@ class KNeighborsPredictor(KNeighborsQueries):
         if self.ties == "share" and self.metric != "precomputed" and not issparse(points):
             self._groups = group_duplicates(points)
         if self._groups is not None:
-            metric = self.effective_metric_, self.effective_metric_params_
-            self._distinct = make_search(points[self._groups.first], *metric)
+            self._distinct = make_search(points[self._groups.first], *self._search.recipe)
         self._ties = self.ties
         self._fit_targets(y, self._groups)
 

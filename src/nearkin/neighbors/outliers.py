@@ -134,4 +134,5 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsQueries):
 
     def _score(self, densities: Floats, indices: Integers, points: Any) -> NDArray[Any]:
         scores: Floats = -self._densities[indices].mean(axis=1) / densities
-        return scores.astype(np.float32) if points.dtype == np.float32 else scores
+        is_single = points.dtype == self._search.points.dtype == np.float32
+        return scores.astype(np.float32) if is_single else scores

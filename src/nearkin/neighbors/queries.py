@@ -164,8 +164,8 @@ class NearestNeighbors(KNeighborsQueries, RadiusQueries):
     n_neighbors, radius
         What the queries use when not told otherwise.
     algorithm, leaf_size
-        Checked as scikit-learn checks them, and otherwise unused: the engine chooses its own
-        method, and every method gives the same answer.
+        Checked as scikit-learn checks them, but the engine chooses its own method. Only a metric
+        function's input type and the ``braycurtis`` formula follow ``algorithm``, as they do there.
     metric, p, metric_params
         Any name in ``VALID_METRICS``, a function of two rows, or a ``DistanceMetric``; the power of
         the Minkowski metric; and the metric's other parameters.

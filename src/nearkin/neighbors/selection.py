@@ -70,6 +70,12 @@ class KNeighborsSelector(KNeighborsPredictor):
         points, options = self._search.points, self.get_params(deep=False)
         for name in ("n_neighbors", "weights", "cv", "scoring"):
             del options[name]
+        if not isinstance(options.get("class_weight"), str | None):
+            # Name every class, so that one which a fold lacks is not taken for a misspelling.
+            options["class_weight"] = [
+                dict(zip(classes.tolist(), labels.classes.weights, strict=True))
+                for classes, labels in zip(self._classes, self._targets, strict=True)
+            ]
         if self.cv is None:
             model = self._plain(**options)
             state = {name: value for name, value in vars(self).items() if name not in vars(model)}

@@ -9,7 +9,6 @@ from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array, check_consistent_length
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from nearkin.engine.groups import Groups
@@ -56,19 +55,19 @@ class Classifying(ClassifierMixin, NeighborsBase):
             y = y[:, 0]
         encoded = [encode_labels(column) for column in y.reshape(len(y), -1).T]
         if y.ndim == 2 or not _are_plainly_classes(encoded[0][0], len(y)):
-            check_classification_targets(y)
+            check_classification_targets(y.reshape(len(y), -1))
         self.outputs_2d_ = y.ndim == 2
         self._classes = [classes for classes, _ in encoded]
         self.classes_ = self._classes if self.outputs_2d_ else self._classes[0]
 
-        given = getattr(self, "class_weight", None)
-        each = list(given) if isinstance(given, list | tuple) else [given] * len(encoded)
+        given: Any = getattr(self, "class_weight", None)
+        each = list(given) if np.ndim(given) else [given] * len(encoded)
         if len(each) != len(encoded):
             raise ValueError(f"class_weight has {len(each)} dicts for {len(encoded)} outputs.")
         self._targets = []
         for (classes, codes), weight in zip(encoded, each, strict=True):
             if isinstance(weight, dict):
-                weight = compute_class_weight(weight, classes=classes, y=classes)
+                weight = _weight_of_each(classes, weight)
             self._targets.append(Labels(codes, len(classes), weight, groups))
 
     def _as_y(self, winners: Arrays) -> NDArray[Any]:
@@ -86,6 +85,14 @@ class Regressing(RegressorMixin, NeighborsBase):
 
     def _as_y(self, means: Arrays) -> NDArray[Any]:
         return np.stack(means, axis=1) if self._outputs_2d else means[0]
+
+
+def _weight_of_each(classes: NDArray[Any], given: dict[Any, float]) -> list[float]:
+    """Look up each class, 1 by default. scikit-learn's own helper misses labels such as "0"."""
+    labels = classes.tolist()
+    if (absent := [label for label in labels if label not in given]) and given.keys() - labels:
+        raise ValueError(f"The classes, {absent}, are not in class_weight, which names others.")
+    return [given.get(label, 1.0) for label in labels]
 
 
 def _are_plainly_classes(classes: NDArray[Any], rows: int) -> bool:

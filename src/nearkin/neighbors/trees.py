@@ -30,12 +30,13 @@ class _Tree:
         if name not in self.valid_metrics and not isinstance(metric, DistanceMetric):
             raise ValueError(f"metric {metric!r} is not valid for {type(self).__name__}")
         self.sample_weight = sample_weight
-        self._search = make_search(_as_table(X), metric, kwargs)
+        self._points = _as_table(X)
+        self._search = make_search(self._points, metric, kwargs, "ball_tree")
 
     @property
     def data(self) -> Floats:
         """The stored points, as float64."""
-        return np.asarray(self._search.points, np.float64)
+        return np.asarray(self._points, np.float64)
 
     def query(
         self,
@@ -114,7 +115,7 @@ class _Tree:
 
     def _check_queries(self, X: Any) -> NDArray[Any]:
         queries = _as_table(X)
-        if queries.shape[1] != self._search.points.shape[1]:
+        if queries.shape[1] != self._points.shape[1]:
             raise ValueError("query data dimension must match training data dimension")
         return queries
 

@@ -15,6 +15,8 @@ Table: TypeAlias = tuple[Floats, Integers]
 class Search(ABC):
     """Stored points and a metric. Results are ordered by distance, then by row."""
 
+    recipe: tuple[Any, dict[str, Any], str]  # what `make_search` needs besides the points
+
     def __init__(self, points: Any) -> None:
         self.points = points
         self.threads: int | None = None

@@ -15,7 +15,7 @@ from nearkin.engine.merge import merge_nearest
 from nearkin.index import Index
 from nearkin.learn.arrays import Floats, Integers, offsets_of, owners_of
 from nearkin.neighbors.search.base import Search, Table
-from nearkin.neighbors.search.metrics import POWERS
+from nearkin.neighbors.search.metrics import POWERS, array_parameter, inverse_covariance
 from nearkin.neighbors.search.runs import Runs
 from nearkin.space import EARTH_RADIUS_KM
 
@@ -52,24 +52,15 @@ def indexed_search(points: NDArray[Any], metric: Any, params: dict[str, Any]) ->
             weights = np.sign(weights)
         return IndexedSearch(points, metric="minkowski", p=p, feature_weights=weights)
     if metric == "seuclidean":
-        variances = _parameter(params, "V", points.shape[1:])
+        variances = array_parameter(params, "V", points.shape[1:])
         if not (variances > 0).all():
             raise ValueError(f"V must be positive, and is not in column {np.argmin(variances)}.")
         return IndexedSearch(points, feature_weights=1 / variances)
     if metric == "mahalanobis":
         return MahalanobisSearch.if_definite(points, params)
     if metric == "haversine":
-        return HaversineSearch(points) if points.shape[1] == 2 else None
+        return HaversineSearch(points)
     return CosineSearch(points)
-
-
-def _parameter(params: dict[str, Any], name: str, shape: tuple[int, ...]) -> Floats:
-    if params.get(name) is None:
-        raise ValueError(f"This metric needs the parameter {name!r}, of shape {shape}.")
-    value = np.asarray(params[name], np.float64)
-    if value.shape != shape or not np.isfinite(value).all():
-        raise ValueError(f"{name} must be finite and of shape {shape}; its shape is {value.shape}.")
-    return value
 
 
 class IndexedSearch(Search):
@@ -119,11 +110,7 @@ class MahalanobisSearch(IndexedSearch):
     @classmethod
     def if_definite(cls, points: NDArray[Any], params: dict[str, Any]) -> Search | None:
         """Return the search, or None if the matrix is not positive definite."""
-        square = (points.shape[1],) * 2
-        if params.get("VI") is None and "V" in params:
-            inverse = np.linalg.inv(_parameter(params, "V", square))
-        else:
-            inverse = _parameter(params, "VI", square)
+        inverse = inverse_covariance(params, points.shape[1])
         try:
             factor = np.linalg.cholesky((inverse + inverse.T) / 2).astype(np.float64)
         except np.linalg.LinAlgError:
@@ -150,6 +137,8 @@ class HaversineSearch(IndexedSearch):
     """Latitude and longitude in radians; distances on the unit sphere."""
 
     def __init__(self, points: NDArray[Any]) -> None:
+        if points.shape[1] != 2:
+            raise ValueError("Haversine distance only valid in 2 dimensions")
         super().__init__(points, metric="haversine")
 
     def query(self, queries: Any, k: int) -> Table:

@@ -1,8 +1,13 @@
-"""scikit-learn's metric names, and which of them it accepts where."""
+"""scikit-learn's metrics: their names and parameters, and which of them it accepts where."""
 
 import math
 import warnings
 from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from nearkin.learn.arrays import Floats
 
 BOOLEAN_METRICS = ["dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath"]
 POWERS = {
@@ -47,6 +52,29 @@ def effective_metric(
     if weights is None and p in POWERS.values():
         return next(name for name, power in POWERS.items() if power == p), params
     return metric, {**params, "p": p, "w": weights}
+
+
+def array_parameter(params: dict[str, Any], name: str, shape: tuple[int, ...]) -> Floats:
+    """Return a metric's required parameter, as finite numbers in this shape."""
+    if params.get(name) is None:
+        raise ValueError(f"This metric needs the parameter {name!r}, of shape {shape}.")
+    value = np.asarray(params[name], np.float64)
+    if value.shape != shape or not np.isfinite(value).all():
+        raise ValueError(f"{name} must be finite and of shape {shape}; its shape is {value.shape}.")
+    return value
+
+
+def inverse_covariance(params: dict[str, Any], width: int) -> Floats:
+    """Return the Mahalanobis metric's ``VI``, or the inverse of its ``V``."""
+    if params.get("VI") is None and "V" in params:
+        return np.linalg.inv(array_parameter(params, "V", (width, width))).astype(np.float64)
+    return array_parameter(params, "VI", (width, width))
+
+
+def peer_uses_tree(algorithm: str, points: Any) -> bool:
+    """Tell whether scikit-learn would build a tree, which measures some metrics its own way."""
+    is_tree = points.shape[1] <= 15 if algorithm == "auto" else algorithm != "brute"
+    return bool(is_tree and not issparse(points))
 
 
 def check_combination(algorithm: str, metric: Any, params: dict[str, Any], sparse: bool) -> None:

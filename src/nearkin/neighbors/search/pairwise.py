@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
+from itertools import product, starmap
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +19,7 @@ from nearkin.engine.threads import run_spans, usable_threads
 from nearkin.learn.arrays import Floats, Integers
 from nearkin.limits import require_memory
 from nearkin.neighbors.search.base import Search, Table
-from nearkin.neighbors.search.metrics import BOOLEAN_METRICS
+from nearkin.neighbors.search.metrics import BOOLEAN_METRICS, inverse_covariance
 from nearkin.neighbors.search.runs import Runs
 
 Result = TypeVar("Result")
@@ -25,7 +27,6 @@ Result = TypeVar("Result")
 BLOCK_PAIRS = 2**20  # distances that one thread holds at once, unless the points are many
 MOST_PAIRS = 2**26  # and that all threads ever hold
 SPARE_CANDIDATES = 16
-_NOT_IN_SCIPY = ("haversine", "nan_euclidean")
 
 
 class PairwiseSearch(Search):
@@ -34,13 +35,19 @@ class PairwiseSearch(Search):
     A distance that is undefined (NaN) is reported as infinite, and lies within no radius.
     """
 
-    def __init__(self, points: Any, metric: Any, params: dict[str, Any]) -> None:
-        self.metric, self.params = metric, params
+    def __init__(self, points: Any, metric: Any, params: dict[str, Any], as_tree: bool) -> None:
+        self.metric, self.params, self.as_tree = metric, params, as_tree
         if metric == "pyfunc":
+            if not callable(params.get("func")):
+                raise ValueError("The pyfunc metric needs a function as its parameter 'func'.")
             self.params = dict(params)
             self.metric = self.params.pop("func")
         elif metric == "p":
             self.metric = "minkowski"
+        elif metric == "mahalanobis":
+            self.params = {"VI": inverse_covariance(params, points.shape[1])}
+        elif metric == "braycurtis" and as_tree:  # SciPy's differs on zero and negative values
+            self.metric = DistanceMetric.get_metric(metric, **params)
         elif metric == "sokalmichener":  # gone from SciPy, where it had the same formula
             self.metric = "rogerstanimoto"
         super().__init__(self._prepare(points).copy())
@@ -73,12 +80,17 @@ class PairwiseSearch(Search):
         assert_all_finite(points, allow_nan=self.metric == "nan_euclidean", input_name="X")
         if self.metric in (*BOOLEAN_METRICS, "yule"):
             return points.astype(bool, copy=False)
-        return points if callable(self.metric) else points.astype(np.float64, copy=False)
+        as_given = callable(self.metric) and not self.as_tree
+        return points if as_given else points.astype(np.float64, copy=False)
 
     def _measure(self, queries: Any) -> Any:
         if isinstance(self.metric, DistanceMetric):
             return self.metric.pairwise(queries, self.points)
-        if not (callable(self.metric) or issparse(self.points) or self.metric in _NOT_IN_SCIPY):
+        if callable(self.metric):
+            function = partial(self.metric, **self.params) if self.params else self.metric
+            values = starmap(function, product(_rows(queries), _rows(self.points)))
+            return np.fromiter(map(float, values), np.float64).reshape(-1, len(self))
+        if not issparse(self.points) and self.metric != "nan_euclidean":
             return cdist(queries, self.points, self.metric, **self.params)
         with config_context(assume_finite=True, skip_parameter_validation=True):
             return pairwise_distances(queries, self.points, self.metric, **self.params)
@@ -103,6 +115,11 @@ class PairwiseSearch(Search):
             blocks += -blocks % threads
         run_spans(task, queries.shape[0], -(-queries.shape[0] // max(blocks, 1)) or 1, threads)
         return [results[start] for start in sorted(results)]
+
+
+def _rows(points: Any) -> Any:
+    """Return what a metric function is given: 1-D arrays, or sparse matrices of one row."""
+    return [points[[row]] for row in range(points.shape[0])] if issparse(points) else points
 
 
 def _nearest_in_block(block: Floats, k: int) -> Table:
