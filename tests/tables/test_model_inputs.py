@@ -61,9 +61,10 @@ def test_numbers_that_pandas_declares_to_be_categories_are_categories():
 def test_test_rows_that_copy_training_rows_are_pointed_out():
     rng = np.random.default_rng(0)
     noise = pl.DataFrame({"x": rng.random(60), "y": rng.choice(["a", "b"], 60)})
-    for copies in (1, 3):
-        notes = TableModel(**PLAIN).evaluate(pl.concat([noise] * copies)).notes
-        assert any("equal a training row" in note for note in notes) == (copies > 1)
+    for copied in (False, True):
+        test = noise if copied else noise.with_columns(pl.col("x") + 1)
+        notes = TableModel(**PLAIN).evaluate(noise, test=test).notes
+        assert any("equal a training row" in note for note in notes) == copied
 
 
 @pytest.mark.parametrize(("total", "rows"), [(15.5, 3), (4.5, 4)])

@@ -21,6 +21,7 @@ from nearkin.tables.unseen import Unseen
 HELD_OUT = 0.3
 _ROWS_TO_INSPECT = 200
 _MANY_COPIES = 0.1
+_MANY_REPEATS = 0.03
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,8 @@ def evaluate(
     if test is None:
         if len(data) < 3:
             raise ValueError("holding rows out for a score takes at least three with a target")
-        data, held = map(data.take, hold_out(data.target, settings.seed))
+        notes += _note_on_repeats(data.records)
+        data, held = map(data.take, hold_out(data.target, data.records, settings.seed))
     training = Training.learn(data, settings, progress)
     if test is not None:
         progress("Reading", 0, None)
@@ -137,29 +139,45 @@ def evaluate(
     )
 
 
-def hold_out(target: Target, seed: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Split the rows 70:30 within each class, leaving every class a row to learn from.
+def hold_out(
+    target: Target, records: NDArray[np.intp], seed: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Split whole records 70:30 within each class, leaving every class one to learn from.
+
+    `records` gives for each row the first row of its record.
 
     Examples
     --------
     >>> target = Target("kind", np.repeat([0, 1, 2], [20, 10, 1]), pl.Series(["a", "b", "c"]))
-    >>> train, test = hold_out(target, seed=0)
+    >>> train, test = hold_out(target, np.arange(31), seed=0)
     >>> target.take(train).counts(), target.take(test).counts()
     (array([14,  7,  1]), array([6, 3, 0]))
     """
-    rows = len(target.values)
+    rows = len(records)
     group = np.zeros(rows, np.intp) if target.classes is None else target.values
     order = np.random.default_rng(seed).permutation(rows)
+    order = order[records[order] == order]
     order = order[np.argsort(group[order], kind="stable")]
-    sizes = np.bincount(group)
+    classes, lengths = group[order], np.bincount(records)[order]
+    sizes = np.bincount(classes, lengths)
     # Rounding the running total, rather than each class, keeps the whole at 30% too.
-    totals = np.rint(HELD_OUT * np.cumsum(sizes * (sizes > 1)))
-    quotas = np.diff(totals, prepend=0)
-    place_in_class = np.arange(rows) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    held = place_in_class < np.repeat(quotas, sizes)
+    totals = np.rint(HELD_OUT * np.cumsum(sizes * (np.bincount(classes) > 1)))
+    quotas = np.diff(totals, prepend=0)[classes]
+    ends = lengths.cumsum() - (sizes.cumsum() - sizes)[classes]
+    held = np.isin(records, order[(ends - lengths < quotas) & (ends < sizes[classes])])
     if not held.any():
-        raise ValueError(f"every class of {target.name!r} has one row, so none can be held out")
-    return np.sort(order[~held]), np.sort(order[held])
+        raise ValueError(f"every class of {target.name!r} has one record, so none can be held out")
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def _note_on_repeats(records: NDArray[np.intp]) -> list[str]:
+    repeats = np.count_nonzero(records != np.arange(len(records)))
+    if repeats < _MANY_REPEATS * len(records):
+        return []
+    return [
+        f"In {repeats:,} of {len(records):,} rows an earlier record or its identifier recurs. "
+        "Each record was learned from or scored, never both."
+    ]
 
 
 def _note_on_copies(learner: Learner, values: NDArray[Any]) -> list[str]:

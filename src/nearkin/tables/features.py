@@ -22,6 +22,7 @@ _IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*)|.*[a-z](I
 # These may also name a measurement, so they count only if no value repeats.
 _COUNTER_NAME = re.compile(r"(?i:no\.?|index|unnamed: \d+|编号|序号)")
 _FEW_LEVELS = 20
+_ROWS_OF_AN_INDIVIDUAL = 10
 _WORDS_IN_A_SENTENCE = 5
 _SMALLEST_SERIAL_NUMBER = 10_000
 _UNRELATED = 0.05
@@ -81,9 +82,7 @@ def choose_features(
     """
     features, left_out = [], {}
     for column in frame:
-        if column.null_count() == len(column):
-            left_out[column.name] = "empty"
-        elif not keep_all and (reason := _reason_to_leave_out(column, target)):
+        if (not keep_all or not column.count()) and (reason := reason_to_leave_out(column, target)):
             left_out[column.name] = reason
         else:
             features.append(_feature(column))
@@ -123,9 +122,19 @@ def _as_levels(column: pl.Series) -> pl.Series:
     return column.cast(pl.Float64 if column.dtype.is_numeric() else pl.String)
 
 
-def _reason_to_leave_out(column: pl.Series, target: Target) -> str | None:
+def has_identifier_name(name: str) -> bool:
+    """Say whether a column is called something like ``id`` or ``patient_id``."""
+    return bool(_IDENTIFIER_NAME.fullmatch(name))
+
+
+def reason_to_leave_out(column: pl.Series, target: Target) -> str | None:
+    """Return why a column says nothing of a new row, or None if it may."""
+    if not column.count():
+        return "empty"
     if column.min() == column.max() and (column.dtype.is_temporal() or not column.has_nulls()):
         return "constant"
+    if _is_named_as_identifier(column) and _names_individuals(column, target):
+        return "identifier"
     if column.dtype == pl.String:
         return _reason_to_leave_out_text(column.drop_nulls())
     return _reason_to_leave_out_numbers(column, target) if column.dtype.is_numeric() else None
@@ -143,7 +152,18 @@ def _reason_to_leave_out_text(cells: pl.Series) -> str | None:
 
 
 def _is_named_as_identifier(column: pl.Series) -> bool:
-    return bool(_IDENTIFIER_NAME.fullmatch(column.name)) and is_whole(column)
+    return has_identifier_name(column.name) and (
+        is_whole(column) if column.dtype.is_numeric() else column.dtype == pl.String
+    )
+
+
+def _names_individuals(column: pl.Series, target: Target) -> bool:
+    """Tell patients, each with a few rows or a single answer, from stores, which are a category."""
+    pairs = pl.DataFrame({"id": column, "answer": target.values}).drop_nulls()
+    distinct = pairs["id"].n_unique()
+    return distinct > _FEW_LEVELS and (
+        len(pairs) <= _ROWS_OF_AN_INDIVIDUAL * distinct or pairs.n_unique() == distinct
+    )
 
 
 def _reason_to_leave_out_numbers(column: pl.Series, target: Target) -> str | None:

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from nearkin.tables.cells.labels import respelled
 from nearkin.tables.columns import find_column
+from nearkin.tables.features import has_identifier_name
 from nearkin.tables.frames import declared_categories, pick
 from nearkin.tables.options import ReadOptions
 from nearkin.tables.read import Table, TableFile, open_table
+from nearkin.tables.repeats import find_records
 from nearkin.tables.settings import Settings
 from nearkin.tables.target import Target, learn_target
 
@@ -87,11 +89,16 @@ class Schema:
 
 @dataclass(frozen=True)
 class Labelled:
-    """Rows that have a target. `rows` holds their positions in the table that they came from."""
+    """Rows that have a target.
+
+    `rows` holds their positions in the table that they came from. Rows that are one record have
+    the same number in `records`.
+    """
 
     frame: pl.DataFrame
     target: Target
     rows: NDArray[np.intp]
+    records: NDArray[np.intp]
     schema: Schema
     description: str
     notes: Sequence[str]
@@ -102,7 +109,9 @@ class Labelled:
     def take(self, rows: NDArray[np.intp]) -> Self:
         """Return only these rows."""
         frame, target = self.frame[rows], self.target.take(rows)
-        return replace(self, frame=frame, target=target, rows=self.rows[rows])
+        return replace(
+            self, frame=frame, target=target, rows=self.rows[rows], records=self.records[rows]
+        )
 
 
 def read_training(
@@ -119,12 +128,14 @@ def read_training(
         name = find_column(file.columns, str(target), file.name)
         allowed = _allowed_columns(file.columns, name, settings)
         features = [column for column in file.columns if column in allowed]
-        table = file.read(
-            dict.fromkeys(categories - {name}, "text"), [*features, name], skip_total=True
-        )
+        unused = (column for column in file.columns if column not in allowed and column != name)
+        ignored = list(filter(has_identifier_name, unused))
+        kinds = dict.fromkeys(categories - {name}, "text") | dict.fromkeys(ignored, "other")
+        table = file.read(kinds, [*features, name, *ignored], skip_total=True)
+        kinds = {column: table.kinds[column] for column in [*features, name]}
         frame, rows, notes = _with_target(file, _finite(table), name)
         missing = tuple(reading.missing) if reading else ()
-        schema = Schema(file.columns, file.layout.header, name, dict(table.kinds), missing)
+        schema = Schema(file.columns, file.layout.header, name, kinds, missing)
         description, notes = _describe(file, table), [*table.notes, *notes]
     if len(rows) < 2:
         raise ValueError(f"{file.name} has one row with a target, and learning takes at least two")
@@ -137,7 +148,9 @@ def read_training(
     answers = learn_target(frame[name], task)
     if settings.balanced and answers.classes is None:
         raise ValueError(f"balanced weights classes, but predicting {name!r} is regression")
-    return Labelled(pick(frame, features), answers, rows, schema, description, notes)
+    cells, keep_all = pick(frame, features), settings.features is not None
+    records = find_records(cells, answers, pick(frame, ignored), keep_all=keep_all)
+    return Labelled(cells, answers, rows, records, schema, description, notes)
 
 
 def read_test(
@@ -149,7 +162,8 @@ def read_test(
         [(table, values)] = schema.read(file, [*columns, name], whole=True)
         frame, rows, notes = _with_target(file, values, name)
         answers, notes = training.target.alike(frame[name]), [*table.notes, *notes]
-        return Labelled(pick(frame, columns), answers, rows, schema, _describe(file, table), notes)
+        description = _describe(file, table)
+    return Labelled(pick(frame, columns), answers, rows, rows, schema, description, notes)
 
 
 def listed(noun: str, names: Iterable[object], most: int = 6) -> str:

@@ -51,7 +51,7 @@ class Training:
                 "haversine needs two features, latitude then longitude: see --features"
             )
         values = feature_values(data.frame, features)
-        learner, curve = tune(features, values, data.target, settings, progress)
+        learner, curve = tune(features, values, data.target, data.records, settings, progress)
         notes = [*data.notes, *_notes_on(learner)]
         return cls(learner, data.schema, data.rows, left_out, curve, notes)
 

@@ -28,6 +28,7 @@ _CELLS_IN_A_SAMPLE = 1_200_000
 _CELLS_IN_A_LARGE_TABLE = 5_000_000
 _LEAD_IN_STANDARD_ERRORS = 0.5
 _FEWEST_ROWS_FOR_RELEVANCE = 100
+_ROWS_A_RECORD_THAT_MATTER = 1.03
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,36 @@ def tune(
     features: Sequence[Feature],
     values: NDArray[Any],
     target: Target,
+    records: NDArray[np.intp],
     settings: Settings,
     progress: Progress,
 ) -> tuple[Learner, Curve | None]:
-    """Make the choices that `settings` leaves open. There is no curve if K was given."""
+    """Make the choices that `settings` leaves open. There is no curve if K was given.
+
+    A row that is left out must not find its own record, or K = 1 would always win. So where many
+    repeat, one row of each takes part, and K grows by the number of rows that it stands for.
+    """
+    _, firsts = np.unique(records, return_index=True)
+    each = len(values) / len(firsts)
+    if each < _ROWS_A_RECORD_THAT_MATTER or len(firsts) < 2:
+        return _tune(features, values, target, settings, progress)
+    fewer = replace(settings, k=settings.k and max(1, round(settings.k / each)))
+    chosen, curve = _tune(features, values[firsts], target.take(firsts), fewer, progress)
+    if curve:
+        ks, plateau = ([round(k * each) for k in some] for some in (curve.ks, curve.plateau))
+        curve = replace(curve, ks=ks, plateau=plateau)
+    recipe = replace(chosen.recipe, k=settings.k or round(chosen.recipe.k * each))
+    everything = _Contest(features, values, target, replace(chosen.settings, k=settings.k))
+    return everything.learner(recipe), curve
+
+
+def _tune(
+    features: Sequence[Feature],
+    values: NDArray[Any],
+    target: Target,
+    settings: Settings,
+    progress: Progress,
+) -> tuple[Learner, Curve | None]:
     if settings.ties == "first":  # The rule of scikit-learn, whose other defaults come with it.
         weights, metric = settings.weights or "uniform", settings.metric or "euclidean"
         settings = replace(settings, weights=weights, metric=metric)
