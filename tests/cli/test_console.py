@@ -1,6 +1,7 @@
 """The progress bar and the compiling notice."""
 
 import io
+import subprocess
 import sys
 import threading
 
@@ -35,6 +36,18 @@ def test_a_terminal_gets_a_bar(monkeypatch):
     with console.working() as progress:
         progress("Predicting", 1, 4)
         assert terminal.drawn.wait(60)
+
+
+def test_only_python_writes_to_standard_error():
+    program = """
+import os
+from nearkin.cli import console
+console.hide_native_output()
+os.write(2, b"thread panicked")
+console.note("damaged")
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stderr == "damaged\n"
 
 
 def test_a_pipe_gets_only_one_compiling_notice(capsys, monkeypatch, tmp_path):

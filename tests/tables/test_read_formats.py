@@ -79,6 +79,13 @@ def test_parquet_keeps_its_types(tmp_path):
     assert read_table(path).shape == (0, 4)
 
 
+def test_parquet_whose_batches_stop_early_is_refused(tmp_path, monkeypatch):
+    pl.DataFrame({"x": range(9)}).write_parquet(path := tmp_path / "a.parquet")
+    monkeypatch.setattr(pl.LazyFrame, "collect_batches", lambda scan, **_: [scan.head(4).collect()])
+    with pytest.raises(ValueError, match="only 4 of its 9 rows"):
+        read_table(path)
+
+
 @pytest.mark.parametrize("dtype", ["u1", ">i4", "f2", ">f8"])
 @pytest.mark.parametrize("order", "CF")
 def test_npy(tmp_path, dtype, order, monkeypatch):

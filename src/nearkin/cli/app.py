@@ -10,7 +10,7 @@ from importlib import import_module
 import typer
 
 from nearkin.cli import commands
-from nearkin.cli.console import note
+from nearkin.cli.console import hide_native_output, note
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for name in [found.name for found in pkgutil.iter_modules(commands.__path__)]:
@@ -31,6 +31,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A narrow encoding must not cost the report.
         sys.stdout.reconfigure(errors="backslashreplace")
+    hide_native_output()
     try:
         app(prog_name="nearkin")
     except (ValueError, OSError, MemoryError) as error:

@@ -1,5 +1,7 @@
 """What every command writes besides its result: notes, progress and the compiling notice."""
 
+import faulthandler
+import os
 import re
 import sys
 import threading
@@ -27,6 +29,16 @@ def note(message: object) -> None:
     """Write a remark to standard error, out of the way of results."""
     for line in str(message).split("\n"):
         print(printable(line), file=sys.stderr)
+
+
+def hide_native_output() -> None:
+    """Keep standard error for Python: Polars prints a Rust trace before it raises on a bad file."""
+    if sys.__stderr__ is None or sys.stderr is not sys.__stderr__:
+        return
+    native, encoding = sys.__stderr__.fileno(), sys.__stderr__.encoding
+    sys.stderr = os.fdopen(os.dup(native), "w", 1, encoding, errors="backslashreplace")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), native)
+    faulthandler.enable()  # A real crash must still say where it was.
 
 
 @contextmanager

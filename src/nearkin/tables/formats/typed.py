@@ -91,6 +91,9 @@ def open_parquet(file: IO[bytes], name: str) -> Source:
             for frame in scan.collect_batches(chunk_size=rows_per_part(len(columns))):
                 yield _part(to_polars(frame), start)
                 start += len(frame)
+            # When Polars panics on a damaged page, the batches just stop.
+            if start != (listed := scan.select(pl.len()).collect().item()):
+                raise OSError(f"only {start:,} of its {listed:,} rows can be read")
             if not start:
                 yield _part(to_polars(scan.clear()), 0)
 
