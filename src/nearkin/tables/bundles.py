@@ -11,21 +11,24 @@ from nearkin.index import MISSING
 SMALL_GROUP = 32
 _BUNDLE_ROWS = 48
 _MANY_GROUPS = 100
+_FEW_QUERIES = 32
 
 Rows = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 
-def bundle_groups(sizes: Rows) -> Rows:
+def bundle_groups(sizes: Rows, queries: Rows) -> Rows:
     """Return each group's bundle. Shared bundles are numbered after the last group.
+
+    A group that has many `queries` repays an index of its own, however small it is.
 
     Examples
     --------
-    >>> bundle_groups(np.array([500, *[20] * 200]))[:6]
-    array([  0, 201, 201, 202, 202, 203])
+    >>> bundle_groups(np.array([500, *[20] * 200]), np.array([1, 500, *[1] * 199]))[:6]
+    array([  0,   1, 201, 201, 202, 202])
     """
     bundles = np.arange(len(sizes))
-    small = (sizes > 0) & (sizes <= SMALL_GROUP)
+    small = (sizes > 0) & (sizes <= SMALL_GROUP) & (queries <= _FEW_QUERIES)
     if np.count_nonzero(small) > _MANY_GROUPS:
         bundles[small] = len(sizes) + sizes[small].cumsum() // _BUNDLE_ROWS
     return bundles

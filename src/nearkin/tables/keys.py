@@ -124,8 +124,8 @@ class Labels:
         labels: dict[str, pl.Series] = {}
         for name, gaps in zip(names, self._gaps, strict=True):
             text = without(table[name].cast(pl.String), gaps)
+            typed = text.unique().drop_nulls()
             # pandas writes 3.0 beside a gap, and holds a day as its midnight.
-            if text.str.contains(_PADDED).any():
-                text = text.str.replace(_PADDED, "$1$2")
-            labels[str(len(labels))] = text.replace(_TRUTHS)
+            meant = typed.str.replace(_PADDED, "$1$2").replace(_TRUTHS)
+            labels[str(len(labels))] = text if meant.equals(typed) else text.replace(typed, meant)
         return pl.DataFrame(labels)

@@ -106,11 +106,7 @@ class Matcher:
         self._same = Labels(self.right.values, keys.same)
         self._different = Labels(self.right.values, keys.different)
         self._stored = stored = self._describe(self.right, keys)
-        # One more entry, for the labels that only the left table has.
-        sizes = np.bincount(stored.groups[stored.complete], minlength=len(self._same) + 1)
-        self._most = np.minimum(sizes, min(request.k, len(self.right)))
-        self._bundles = bundle_groups(sizes)
-        self._members = dict(_by_group(stored.complete, self._bundles[stored.groups]))
+        self._most = np.minimum(self._sizes(stored), min(request.k, len(self.right)))
         self._indexes: dict[int, Index] = {}
         unusable = len(self.right) - len(stored.complete)
         self.tally = Tally(unusable=unusable, guesses=list(self.right.notes))
@@ -120,8 +116,12 @@ class Matcher:
 
         If the caller keeps them all `in_memory`, too many are refused before the search.
         """
-        for batch in self._left.batches(self._keys.kinds, list(self._keys.kinds)):
+        stored = self._stored
+        for number, batch in enumerate(self._left.batches(self._keys.kinds, [*self._keys.kinds])):
             side = self._describe(batch, self._keys)
+            if not number:  # The first batch shows how busy each group will be.
+                self._bundles = bundle_groups(self._sizes(stored), self._sizes(side))
+                self._members = dict(_by_group(stored.complete, self._bundles[stored.groups]))
             self.tally.guesses += batch.notes
             self.tally.left += len(batch)
             self.tally.incomplete += len(batch) - len(side.complete)
@@ -141,6 +141,10 @@ class Matcher:
         complete = (groups >= 0) & (labels >= 0)
         complete[np.flatnonzero(np.isnan(points)) // points.shape[1]] = False
         return _Side(points, groups, labels, np.flatnonzero(complete))
+
+    def _sizes(self, side: _Side) -> Rows:
+        """Count the rows of each group, and last those whose labels only the left table has."""
+        return np.bincount(side.groups[side.complete], minlength=len(self._same) + 1)
 
     def _index(self, bundle: int) -> Index:
         if bundle not in self._indexes:
@@ -164,14 +168,17 @@ class Matcher:
         firsts = sizes.cumsum() - sizes
         right, distances = np.full(sizes.sum(), MISSING), np.empty(sizes.sum())
         bundles = self._bundles[side.groups[start:stop]]
-        for bundle, rows in _by_group(np.flatnonzero(wanted[start:stop]), bundles):
-            for rows_alike in _in_steps(rows) if self._is_shared(bundle) else _by_size(rows, sizes):
-                k = int(sizes[rows_alike].max())
-                lengths, found = self._ask(bundle, side, rows_alike + start, k)
-                filled = found != MISSING
-                slots = (firsts[rows_alike, np.newaxis] + np.arange(k))[filled]
-                right[slots] = self._members[bundle][found[filled]]
-                distances[slots] = lengths[filled]
+        for alike in _by_size(np.flatnonzero(wanted[start:stop]), sizes):
+            asked, answers = [], []
+            k = int(sizes[alike].max())
+            for bundle, rows in _by_group(alike, bundles):
+                for step in _in_steps(rows) if self._is_shared(bundle) else [rows]:
+                    asked.append(step)
+                    answers.append(self._ask(bundle, side, step + start, k))
+            lengths, found = map(np.concatenate, zip(*answers, strict=True))
+            filled = found != MISSING
+            slots = (firsts[np.concatenate(asked), np.newaxis] + np.arange(k))[filled]
+            right[slots], distances[slots] = found[filled], lengths[filled]
 
         kept = right != MISSING
         self.tally.matched += int(np.count_nonzero(kept[firsts]))
@@ -183,14 +190,19 @@ class Matcher:
         return Matches(left, rows_found, distance)
 
     def _ask(self, bundle: int, side: _Side, rows: Rows, k: int) -> tuple[Floats, Rows]:
+        """Return `k` slots for each of `rows`: distances, and positions in the right table."""
         members, shared, labels = self._members[bundle], self._is_shared(bundle), None
         if self._request.different is not None:
             labels = (self._stored.labels[members], side.labels[rows])
         points, count = side.points.take(rows, axis=0), len(members) if shared else k
-        found = self._index(bundle).query(points, count, max_distance=self._reach, different=labels)
-        if shared:
-            return first_of_group(*found, self._stored.groups[members], side.groups[rows], k)
-        return found
+        index = self._index(bundle)
+        lengths, found = index.query(
+            points, min(count, len(members)), max_distance=self._reach, different=labels
+        )
+        if shared or len(members) < k:
+            groups = self._stored.groups[members], side.groups[rows]
+            lengths, found = first_of_group(lengths, found, *groups, k)
+        return lengths, np.where(found == MISSING, MISSING, members.take(found, mode="clip"))
 
     def _is_shared(self, bundle: int) -> bool:
         return bundle >= len(self._bundles)
@@ -204,7 +216,7 @@ def _in_steps(rows: Rows) -> Iterator[Rows]:
 def _by_size(rows: Rows, sizes: Rows) -> Iterator[Rows]:
     """Split `rows` so that sizes differ under twofold, and one crowded row does not slow all."""
     own = sizes[rows]
-    if own.max() < 2 * own.min():
+    if len(own) and own.max() < 2 * own.min():
         yield rows
     else:
         for _, places in _by_group(np.arange(len(rows)), np.log2(own).astype(np.int64)):
@@ -215,7 +227,8 @@ def _by_group(rows: Rows, groups: Rows) -> Iterator[tuple[int, Rows]]:
     """Yield each group among `rows`, with its rows in order."""
     codes = groups[rows]
     if (codes != codes[:1]).any():
-        order = np.argsort(codes, kind="stable")
+        # NumPy sorts short integers several times faster.
+        order = np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
         rows, codes = rows[order], codes[order]
     starts = np.flatnonzero(np.diff(codes, prepend=-1)).tolist()
     for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False):
