@@ -26,7 +26,7 @@ _MANY_REPEATS = 0.03
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What :meth:`nearkin.TableModel.evaluate` returns; see there for an example.
+    """What :meth:`nearkin.TableModel.evaluate` returns.
 
     Attributes
     ----------
@@ -42,6 +42,14 @@ class Evaluation:
         ``true`` and ``predicted`` target.
     notes
         Things to know, such as a model that is no better than its baseline.
+
+    Examples
+    --------
+    >>> from nearkin import TableModel
+    >>> table = {"x": [1, 2, 8, 9], "side": ["a", "a", "b", "b"]}
+    >>> result = TableModel(k=1).evaluate(table, test={"x": [0, 3, 7], "side": ["a", "b", "b"]})
+    >>> result.outcomes.rows()
+    [(0, 'a', 'a'), (1, 'b', 'a'), (2, 'b', 'b')]
     """
 
     score: float
@@ -56,7 +64,16 @@ class Evaluation:
     sources: Sequence[str] = field(repr=False)
 
     def per_class(self) -> pl.DataFrame:
-        """Return ``rows``, ``recall`` and ``precision`` for each true or predicted ``class``."""
+        """Return ``rows``, ``recall`` and ``precision`` for each true or predicted ``class``.
+
+        Examples
+        --------
+        >>> from nearkin import TableModel
+        >>> table = {"x": [1, 2, 8, 9], "side": ["a", "a", "b", "b"]}
+        >>> result = TableModel(k=1).evaluate(table, test={"x": [0, 3, 7], "side": ["a", "b", "b"]})
+        >>> result.per_class().rows()
+        [('a', 1, 1.0, 0.5), ('b', 2, 0.5, 1.0)]
+        """
         hit = (pl.col("true") == pl.col("predicted")).mean()
         present = self.outcomes.group_by(pl.col("true").alias("class")).agg(
             rows=pl.len(), recall=hit
@@ -66,12 +83,31 @@ class Evaluation:
         return both.with_columns(pl.col("rows").fill_null(0)).sort("class")
 
     def confusions(self) -> pl.DataFrame:
-        """Return the number of ``rows`` for each pair of ``true`` and ``predicted`` classes."""
+        """Return the number of ``rows`` for each pair of ``true`` and ``predicted`` classes.
+
+        Examples
+        --------
+        >>> from nearkin import TableModel
+        >>> table = {"x": [1, 2, 8, 9], "side": ["a", "a", "b", "b"]}
+        >>> result = TableModel(k=1).evaluate(table, test={"x": [0, 3, 7], "side": ["a", "b", "b"]})
+        >>> result.confusions().rows()
+        [('a', 'a', 1), ('b', 'a', 1), ('b', 'b', 1)]
+        """
         pairs = self.outcomes.group_by("true", "predicted").agg(rows=pl.len())
         return pairs.sort("true", "predicted")
 
     def confusion_matrix(self) -> tuple[list[Any], NDArray[np.int64]]:
-        """Return the classes, and counts with a row for each true one, a column for each guess."""
+        """Return the classes, and counts with a row for each true one, a column for each guess.
+
+        Examples
+        --------
+        >>> from nearkin import TableModel
+        >>> table = {"x": [1, 2, 8, 9], "side": ["a", "a", "b", "b"]}
+        >>> result = TableModel(k=1).evaluate(table, test={"x": [0, 3, 7], "side": ["a", "b", "b"]})
+        >>> classes, counts = result.confusion_matrix()
+        >>> classes, counts.tolist()
+        (['a', 'b'], [[1, 0], [1, 1]])
+        """
         labels = self.per_class()["class"].to_list()
         place = {label: number for number, label in enumerate(labels)}
         counts = np.zeros((len(labels), len(labels)), np.int64)

@@ -184,7 +184,18 @@ class TableModel:
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Read a model written by :meth:`save`, which has an example, or by ``nearkin fit``."""
+        """Read a model written by :meth:`save`, or by ``nearkin fit``.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> table = pl.DataFrame({"area": [10, 20, 90], "price": [1.5, 2.5, 9.5]})
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     TableModel(k=1).fit(table).save(f"{folder}/prices.nearkin")
+        ...     model = TableModel.load(f"{folder}/prices.nearkin")
+        >>> model.predict({"area": [80]})["prediction"].to_list()
+        [9.5]
+        """
         model = cls()
         model._training = load_model(path)
         model.settings = model._training.learner.settings
@@ -192,37 +203,80 @@ class TableModel:
 
     @property
     def target(self) -> str:
-        """The name of the column that is predicted."""
+        """The name of the column that is predicted.
+
+        Examples
+        --------
+        >>> TableModel().fit({"area": [10, 20], "price": [1.5, 2.5]}).target
+        'price'
+        """
         return self._fitted.schema.target
 
     @property
     def task(self) -> Task:
-        """Whether the model does classification or regression."""
+        """Whether the model does classification or regression.
+
+        Examples
+        --------
+        >>> TableModel().fit({"area": [10, 20], "price": [1.5, 2.5]}).task
+        'regression'
+        """
         return self._fitted.learner.target.task
 
     @property
     def recipe(self) -> Recipe:
-        """The ``k``, ``weights``, ``scale``, ``metric`` and ``p`` in use, given or chosen."""
+        """The ``k``, ``weights``, ``scale``, ``metric`` and ``p`` in use, given or chosen.
+
+        Examples
+        --------
+        >>> TableModel().fit({"area": [10, 20], "price": [1.5, 2.5]}).recipe
+        Recipe(k=1, weights='uniform', scale='none', metric='euclidean', p=None)
+        """
         return self._fitted.learner.recipe
 
     @property
     def curve(self) -> Curve | None:
-        """The cross-validated score of each K, or None if K was given."""
+        """The cross-validated score of each K, or None if K was given.
+
+        Examples
+        --------
+        >>> curve = TableModel().fit({"x": [1, 2, 8, 9], "side": ["a", "a", "b", "b"]}).curve
+        >>> curve.ks[0], curve.scores["uniform"][0]
+        (1, 1.0)
+        """
         return self._fitted.curve
 
     @property
     def features(self) -> dict[str, str]:
-        """The columns in use, each with its kind: "number", "date" or "category"."""
+        """The columns in use, each with its kind: "number", "date" or "category".
+
+        Examples
+        --------
+        >>> TableModel().fit({"area": [10, 20], "town": ["A", "B"], "price": [1.5, 2.5]}).features
+        {'area': 'number', 'town': 'category'}
+        """
         return {feature.name: feature.kind for feature in self._fitted.features}
 
     @property
     def left_out(self) -> Mapping[str, str]:
-        """The columns that were found to be of no use, each with the reason."""
+        """The columns that were found to be of no use, each with the reason.
+
+        Examples
+        --------
+        >>> TableModel().fit({"id": [7, 8], "area": [10, 20], "price": [1.5, 2.5]}).left_out
+        {'id': 'identifier'}
+        """
         return dict(self._fitted.left_out)
 
     @property
     def notes(self) -> list[str]:
-        """Things to know, such as skipped rows or a column that gives the target away."""
+        """Things to know, such as skipped rows or a column that gives the target away.
+
+        Examples
+        --------
+        >>> TableModel().fit({"area": [10, 20, 90], "price": [1.5, 2.5, None]}).notes
+        ["Skipped 1 row of the table with no 'price'."]
+        """
         return list(self._fitted.notes)
 
     @property

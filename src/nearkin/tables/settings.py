@@ -77,7 +77,13 @@ class Settings:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a fitted model finds and weighs neighbours: the settings, with every choice made."""
+    """How a fitted model finds and weighs neighbours: the settings, with every choice made.
+
+    Examples
+    --------
+    >>> Recipe(5, "distance", "standard", "euclidean").k
+    5
+    """
 
     k: int
     weights: Weights
@@ -87,7 +93,13 @@ class Recipe:
 
     @property
     def power(self) -> float:
-        """The power to which the metric raises each gap."""
+        """The power to which the metric raises each gap.
+
+        Examples
+        --------
+        >>> Recipe(5, "uniform", "none", "manhattan").power
+        1.0
+        """
         return self.p or _POWERS.get(self.metric, 2.0)
 
 

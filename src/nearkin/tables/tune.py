@@ -38,6 +38,13 @@ class Curve:
     `measure` is "accuracy", "balanced accuracy" or "RMSE". `plateau` is the first and last K of
     the run around the chosen one that scores within a standard error of it. `rows` is the number
     of training rows that were left out in turn.
+
+    Examples
+    --------
+    >>> from nearkin import TableModel
+    >>> curve = TableModel().fit({"x": [1, 2, 8, 9], "side": ["a", "a", "b", "b"]}).curve
+    >>> curve.measure, curve.ks, curve.rows
+    ('accuracy', [1, 2, 3], 4)
     """
 
     ks: Sequence[int]
