@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from nearkin import join
 from nearkin.tables import bundles, matching
+from nearkin.tables.formats import stream
 
 COORDINATE = st.sampled_from([0, 1, 2, 3, None])
 LABEL = st.sampled_from(["a", "b", "c", None])
@@ -88,6 +89,14 @@ def test_a_label_is_the_same_in_a_frame_and_in_a_file():
     left = pd.DataFrame({"x": [0], "open": [True], "day": pd.to_datetime(["2024-05-01"])})
     right = io.BytesIO(b"x,open,day\n1,FALSE,2024-05-01\n2,TRUE,2024-05-01\n")
     assert join(left, right, on=1, same=["open", "day"])["distance"].tolist() == [2]
+
+
+@pytest.mark.parametrize("chunk", [8, stream.CHUNK_BYTES])
+def test_labels_in_files_are_compared_as_typed(chunk, monkeypatch):
+    monkeypatch.setattr(stream, "CHUNK_BYTES", chunk)
+    left, right = b"x,version\n1,1.10\n2,1.1\n3,1.2\n", b"x,version\n1,1.1\n2,1.10\n"
+    joined = join(io.BytesIO(left), io.BytesIO(right), on="x", same="version")
+    assert joined.select("x", "x_right").rows() == [(1, 2), (2, 1), (3, None)]
 
 
 def test_a_mended_coordinate_is_reported():

@@ -14,7 +14,7 @@ from nearkin.tables.formats.opening import is_file
 from nearkin.tables.frames import is_pandas, like_input, to_polars
 from nearkin.tables.matching import Matcher, Matches, Request, Tally
 from nearkin.tables.options import ReadOptions
-from nearkin.tables.read import open_table, read_table, warn_of
+from nearkin.tables.read import TableFile, open_table, warn_of
 from nearkin.tables.write import write_table
 
 
@@ -74,15 +74,20 @@ def join(
     [(0, 0, 'a', 3, 4, 5.0), (9, 9, None, None, None, None)]
     """
     request = Request(_listed(on), lat, lon, k, within, _listed(same), different, metric, threads)
-    left, right = (_in_memory(table) for table in (left, right))
+    left, right = (t if is_file(t) or is_pandas(t) else to_polars(t) for t in (left, right))
+    notes: list[str] = []
     with (
         open_table(left, name="the left table") as left_file,
         open_table(right, name="the right table") as right_file,
     ):
+        left, right = _in_memory(left, left_file, notes), _in_memory(right, right_file, notes)
         matcher = Matcher(left_file, right_file, request)
         names = _output_names(left_file.columns, right_file.columns)
-        pieces = [piece for _, piece in matcher.matches(in_memory=True)]
-    warn_of(matcher.tally.guesses)
+        pieces = [
+            (rows + matcher.tally.left - len(batch), *found)
+            for batch, (rows, *found) in matcher.matches(in_memory=True)
+        ]
+    warn_of(dict.fromkeys([*notes, *matcher.tally.guesses]))
     lefts, rights, distances = zip(*pieces, strict=True)
     matches = Matches(np.concatenate(lefts), pl.concat(rights), pl.concat(distances))
     if is_pandas(left):
@@ -121,10 +126,13 @@ def _listed(names: str | Sequence[str] | None) -> list[str]:
     return [] if names is None else [str(names)] if isinstance(names, str | int) else list(names)
 
 
-def _in_memory(table: Any) -> Any:
-    if is_file(table):
-        return read_table(table)
-    return table if is_pandas(table) else to_polars(table)
+def _in_memory(source: Any, file: TableFile, notes: list[str]) -> Any:
+    """Return the frame whose rows go into the result. Labels are still compared as typed."""
+    if not is_file(source):
+        return source
+    table = file.read()
+    notes += table.notes
+    return table.widened()
 
 
 def _output_names(left: Sequence[str], right: Sequence[str]) -> list[str]:

@@ -206,7 +206,8 @@ def _find_all(columns: Sequence[str], given: Iterable[str | int]) -> set[str]:
 
 def _finite(table: Table) -> pl.DataFrame:
     for name, dtype in table.values.schema.items():
-        if dtype.is_float() and (infinite := table.values[name].is_infinite()).any():
+        is_measured = dtype.is_float() and table.kinds[name] == "number"
+        if is_measured and (infinite := table.values[name].is_infinite()).any():
             place = table.locate(infinite.arg_true()[0])
             raise ValueError(f"{place}, column {name!r}: infinity has no distance to anything")
     return table.values

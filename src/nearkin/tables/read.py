@@ -6,7 +6,7 @@
 import math
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.limits import require_memory
-from nearkin.tables.cells.kinds import KINDS, Column, ColumnParser
+from nearkin.tables.cells.kinds import KINDS, ColumnParser
 from nearkin.tables.cells.missing import without_numbers
 from nearkin.tables.columns import find_column
 from nearkin.tables.formats.opening import is_file, open_file
@@ -93,13 +93,7 @@ def read_table(
     with open_table(source, options) as file:
         table = file.read()
     warn_of(table.notes)
-    if file.layout.format != "text":
-        return table.values
-    # Bytes save memory inside nearkin, but in a user's arithmetic they would wrap round.
-    if not (narrow := table.values.dtypes.count(pl.UInt8())):
-        return table.values
-    require_memory(8 * narrow * len(table), f"reading {file.name}")
-    return table.values.cast({pl.UInt8: pl.Int64})
+    return table.widened()
 
 
 def warn_of(notes: Iterable[str]) -> None:
@@ -112,7 +106,7 @@ def warn_of(notes: Iterable[str]) -> None:
 def open_table(
     source: Any, options: ReadOptions | None = None, *, name: str = "the table"
 ) -> Iterator["TableFile"]:
-    r"""Open a file as :func:`read_table` does, or wrap a data frame, to be read once.
+    r"""Open a file as :func:`read_table` does, or wrap a data frame.
 
     Messages call a file by its own name, and a frame by `name`.
 
@@ -161,13 +155,17 @@ class TableFile:
         *,
         skip_total: bool = False,
     ) -> "Table":
-        """Read every row. `skip_total` leaves out of the values a last row that sums the rest."""
+        """Read every row, keeping them to be read again.
+
+        `skip_total` leaves out of the values a last row that sums the rest.
+        """
         parts, size = [], 0
         for part in self._parts:
             parts.append(part)
             size += part.size + 2 * part.lines.nbytes
             if len(parts) > 1:  # Stop while there is still room to work on what has been read.
                 require_memory(2 * size, f"reading even the start of {self.name}")
+        self._parts = iter(parts)
         table = Table(self, parts, self._fixed(kinds), columns)
         table.notes += self._notes
         if len(table) > 1 and table.values.width and _is_total(table.values.to_series()):
@@ -220,9 +218,10 @@ class Table:
         self._parts = parts
         self._lines = np.concatenate([part.lines for part in parts])
         wanted = file.columns if columns is None else list(dict.fromkeys(columns))
-        parsed = self._plain_numbers([c for c in wanted if kinds.get(c, "number") == "number"])
+        found = self._first_pass(wanted, {c for c in wanted if kinds.get(c, "number") == "number"})
+        found |= self._cells([name for name in wanted if name not in found]).to_dict()
         parser = ColumnParser(file.options, file.layout, self.locate)
-        parsed |= parser.parse(self._cells([name for name in wanted if name not in parsed]), kinds)
+        parsed = parser.parse([found[name] for name in wanted], kinds)
         values = pl.DataFrame({name: parsed[name].values for name in wanted})
         self.values = without_numbers(values, file.options.missing)
         self.kinds = {name: parsed[name].kind for name in wanted}
@@ -236,6 +235,14 @@ class Table:
         """Every column, exactly as it was typed."""
         return self._cells(self._file.columns)
 
+    def widened(self) -> pl.DataFrame:
+        """Return the values for a user, in whose arithmetic bytes would wrap round."""
+        narrow = self.values.dtypes.count(pl.UInt8())
+        if not narrow or self._file.layout.format != "text":
+            return self.values
+        require_memory(8 * narrow * len(self), f"reading {self._file.name}")
+        return self.values.cast({pl.UInt8: pl.Int64})
+
     def locate(self, row: int) -> str:
         """Say where `row`, counted from 0 among these rows, is in the file."""
         unit = "line" if self._file.layout.format == "text" else "row"
@@ -248,15 +255,15 @@ class Table:
             require_memory(2 * CELL_BYTES * len(columns) * len(self), f"reading {self._file.name}")
         return pl.concat([part.cells(columns) for part in self._parts])
 
-    def _plain_numbers(self, columns: Sequence[str]) -> dict[str, Column]:
-        """Parse the columns that hold nothing but plain numbers, without making text of them."""
+    def _first_pass(self, columns: Sequence[str], numeric: Set[str]) -> dict[str, pl.Series]:
+        """Parse the text columns, and those of plain numbers without making text of them."""
         # Two at a time, so that one is being parsed while Python gathers the other.
         with ThreadPoolExecutor(min(2, pl.thread_pool_size())) as pool:
             each = pool.map if len(self._parts) > 1 else map
-            first, *others = each(lambda part: part.plain_numbers(columns), self._parts)
+            first, *others = each(lambda part: part.first_pass(columns, numeric), self._parts)
         for other in others:
             first = {name: top.append(other[name]) for name, top in first.items() if name in other}
-        return {name: Column(values, "number") for name, values in first.items()}
+        return first
 
 
 def _adds_up(values: pl.DataFrame) -> bool:

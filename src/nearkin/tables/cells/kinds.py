@@ -1,8 +1,9 @@
 """Decides what kind of thing a column holds, and parses it as that."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -54,7 +55,7 @@ class ColumnParser:
     layout: Layout
     locate: Callable[[int], str]
 
-    def parse(self, cells: pl.DataFrame, kinds: Mapping[str, str]) -> dict[str, Column]:
+    def parse(self, cells: Iterable[pl.Series], kinds: Mapping[str, str]) -> dict[str, Column]:
         """Parse each column as its entry in `kinds`, or as whichever kind suits it."""
         parsed, texts, kinds = {}, [], dict(kinds)
         for column in cells:
@@ -228,6 +229,8 @@ def _are_identifiers(text: pl.Series, numbers: pl.Series) -> bool:
 def _already_typed(cells: pl.Series, kind: str | None) -> Column | None:
     """Return a column whose own type suits `kind`, with that type made one of the usual ones."""
     dtype = cells.dtype
+    if dtype.is_integer() and kind in (None, "number"):
+        return Column(cells, "number")
     if kind == "other" or dtype.is_nested() or dtype in (pl.Binary, pl.Object):
         if kind not in (None, "other"):
             raise ValueError(f"column {cells.name!r} holds {dtype}, not single values")
@@ -235,10 +238,8 @@ def _already_typed(cells: pl.Series, kind: str | None) -> Column | None:
     if dtype == pl.Boolean and kind in (None, "boolean"):
         return Column(cells, "boolean")
     if (dtype.is_numeric() or dtype == pl.Boolean) and kind in (None, "number"):
-        if dtype.is_integer():
-            return Column(cells, "number")
-        floats = cells if dtype == pl.Float32 else cells.cast(pl.Float64)
-        return Column(floats.fill_nan(None), "number")
+        floats = cells if dtype in (pl.Float32, pl.Float64) else cells.cast(pl.Float64)
+        return Column(floats.fill_nan(None) if math.isnan(floats.sum()) else floats, "number")
     if dtype == pl.Duration and kind in (None, "number"):
         return Column(cells.dt.total_microseconds() / 1e6, "number")
     if dtype in (pl.Date, pl.Datetime) and (kind or "date").endswith("date"):

@@ -1,6 +1,6 @@
 """What every format provides, and the limits that all of them keep."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -38,8 +38,8 @@ class Part(Protocol):
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         """Return `columns` as they were typed."""
 
-    def plain_numbers(self, columns: Sequence[str]) -> dict[str, pl.Series]:
-        """Return those of `columns` that hold only numbers, where that is quick to tell."""
+    def first_pass(self, columns: Sequence[str], numeric: Set[str]) -> dict[str, pl.Series]:
+        """Return those of `columns` that one pass gives: as typed or, if `numeric`, as numbers."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class FramePart:
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         return pick(self.frame, columns)
 
-    def plain_numbers(self, columns: Sequence[str]) -> dict[str, pl.Series]:
+    def first_pass(self, columns: Sequence[str], numeric: Set[str]) -> dict[str, pl.Series]:
         return {}
 
 

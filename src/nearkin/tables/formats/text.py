@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +12,7 @@ import polars as pl
 
 from nearkin.tables.cells.numbers import AMBIGUOUS_MARK, guess_decimal
 from nearkin.tables.formats.records import Block, Splitter
-from nearkin.tables.formats.source import Lines, Part, Source
+from nearkin.tables.formats.source import CELL_BYTES, Lines, Part, Source
 from nearkin.tables.formats.stream import Decoder, whole_lines
 from nearkin.tables.formats.survey import Survey, guess_separator, sample_rows, survey
 from nearkin.tables.options import Layout, ReadOptions
@@ -118,24 +118,28 @@ class _TextPart:
 
     @property
     def size(self) -> int:
-        cells = len(self.lines) * len(self.parser.columns)
-        return len(self.data) + cells * (1 if self.parser.is_pixels else 8)
+        numbers = len(self.parser.plain_types)
+        texts = len(self.parser.columns) - numbers
+        row = texts * CELL_BYTES + numbers * (1 if self.parser.is_pixels else 8)
+        return len(self.data) + len(self.lines) * row
 
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         return self._parse(dict.fromkeys(columns, pl.String))
 
-    def plain_numbers(self, columns: Sequence[str]) -> dict[str, pl.Series]:
+    def first_pass(self, columns: Sequence[str], numeric: Set[str]) -> dict[str, pl.Series]:
         known = self.parser.plain_types
-        types = {name: known[name] for name in columns if name in known}
+        types = {name: known[name] for name in numeric if name in known}
+        texts = {name: pl.String for name in columns if name not in types}
         found = {}
         if self.parser.is_pixels and types and not self.quoted:
             found = self._bytes(types)
             types = {name: dtype for name, dtype in types.items() if dtype is not pl.UInt8}
         if any(dtype is pl.Int64 for dtype in types.values()) and self._has_leading_zeros():
             types = {name: dtype for name, dtype in types.items() if dtype is not pl.Int64}
-        for column in self._parse(types):
+        for column in self._parse(types | texts):
             # Of the words that Polars takes for floats, NaN alone needs another look.
-            if not (column.has_nulls() or (column.dtype.is_float() and math.isnan(column.sum()))):
+            doubtful = column.has_nulls() or (column.dtype.is_float() and math.isnan(column.sum()))
+            if column.name in texts or not doubtful:
                 found[column.name] = column
         return found
 

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
@@ -49,7 +49,7 @@ class _PandasPart:
     def cells(self, columns: Sequence[str]) -> pl.DataFrame:
         return to_polars(self.frame[list(columns)])
 
-    def plain_numbers(self, columns: Sequence[str]) -> dict[str, pl.Series]:
+    def first_pass(self, columns: Sequence[str], numeric: Set[str]) -> dict[str, pl.Series]:
         return {}
 
 
