@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -162,7 +162,8 @@ class _TextPart:
             return pl.DataFrame(schema=types)
         fields = self.parser.fields
         some = [at for at, name in enumerate(fields) if name in types]
-        return pl.read_csv(
+        read = partial(
+            pl.read_csv,
             self.data,
             has_header=False,
             skip_lines=1,
@@ -170,8 +171,11 @@ class _TextPart:
             quote_char='"' if self.quoted else None,
             schema={name: types.get(name, pl.String) for name in fields},
             columns=some if len(some) < len(fields) else None,
-            ignore_errors=True,
         )
+        try:
+            return read()
+        except pl.exceptions.ComputeError:  # Allowing for such cells takes up to twice as long.
+            return read(ignore_errors=True)
 
     def _has_leading_zeros(self) -> bool:
         """Say whether any cell might be a code such as 02134, which a number would spoil."""
