@@ -178,3 +178,17 @@ def test_the_commands_load_only_what_they_need():
     loaded = modules("evaluate", "-", input=IRIS.read_bytes())
     assert b"polars" in loaded
     assert not loaded & {b"sklearn", b"matplotlib", b"pandas"}
+
+
+def test_json_lines_are_utf8_in_any_locale(nearkin, monkeypatch):
+    Path("towns.csv").write_text("town,x,y\nZürich,1.5,a\nOslo,9.5,b\n", encoding="utf-8")
+    nearkin("fit", "towns.csv", "-o", "model")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii"))
+    nearkin("predict", "model", "towns.csv", "--json")
+    assert json.loads(written.getvalue().splitlines()[0])["town"] == "Zürich"
+
+
+def test_a_closed_standard_input_is_empty(nearkin, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    assert "standard input is empty" in nearkin("evaluate", "-", status=2)
+    sys.stdin.close()

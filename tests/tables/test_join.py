@@ -99,6 +99,11 @@ def test_labels_in_files_are_compared_as_typed(chunk, monkeypatch):
     assert joined.select("x", "x_right").rows() == [(1, 2), (2, 1), (3, None)]
 
 
+def test_an_accent_matches_however_it_is_stored():
+    left, right = ({"x": [0], word: [word]} for word in ("caf\xe9", "cafe\u0301"))
+    assert join(left, right, on="x", same="caf\xe9")["distance"].to_list() == [0]
+
+
 def test_a_mended_coordinate_is_reported():
     left = pl.DataFrame({"x": ["1", "2:", "3"]})
     with pytest.warns(UserWarning, match="row 2, column 'x': '2:' is read as 2"):

@@ -38,6 +38,11 @@ def test_so_is_a_column_unless_training_had_both():
         fitted("t,T,y\n1.5,2.5,a\n9.5,3.5,b\n").predict(pl.DataFrame({"t": [1]}))
 
 
+def test_an_accent_matches_however_it_is_stored():
+    model = fitted("caf\xe9,y\n" + "th\xe9,a\nlait,b\n" * 3)
+    assert model.predict({"cafe\u0301": ["the\u0301"]}).row(0) == ("a", 1)
+
+
 def test_unseen_categories_and_mended_numbers_are_reported():
     model = fitted("c,x,y\n" + "red,1,a\nblue,2,b\n" * 3)
     new = pl.DataFrame({"c": ["red", "teal", "pink"], "x": [1, 1, 1]})

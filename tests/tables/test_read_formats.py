@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+import zipfile
 from datetime import date, datetime
 
 import numpy as np
@@ -64,6 +65,13 @@ def test_numbers_typed_as_text_beside_true_numbers(tmp_path):
 def test_an_empty_workbook(tmp_path):
     with pytest.raises(ValueError, match="is empty"):
         read_table(workbook(tmp_path / "a.xlsx", data=[]))
+
+
+def test_a_zipped_table_is_not_taken_for_a_workbook(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", "x\n1\n")
+    with pytest.raises(ValueError, match=r"is a zip archive.*unpack it first"):
+        read_table(path)
 
 
 def test_parquet_keeps_its_types(tmp_path):

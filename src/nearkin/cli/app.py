@@ -3,9 +3,11 @@
 import atexit
 import gc
 import io
+import os
 import pkgutil
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import typer
 
@@ -29,6 +31,9 @@ def main() -> None:
     # and once more on the way out, is a large part of a short run.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    for stream, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, stream) is None:  # It was closed, as by 2>&-.
+            setattr(sys, stream, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):  # A narrow encoding must not cost the report.
         sys.stdout.reconfigure(errors="backslashreplace")
     hide_native_output()

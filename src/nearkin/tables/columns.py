@@ -1,6 +1,7 @@
 """Naming columns, and finding the one that a user means."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 _MAX_LISTED = 12
@@ -35,6 +36,11 @@ def distinct(names: Sequence[str]) -> list[str]:
     return result
 
 
+def folded(text: str) -> str:
+    """Return `text` without the differences of case, spacing and how an accent is stored."""
+    return " ".join(unicodedata.normalize("NFC", text).split()).casefold()
+
+
 def find_column(names: Sequence[str], wanted: str | int, table: str = "the table") -> str:
     """Return the column meant by a name, a position counted from 1, "first" or "last".
 
@@ -45,8 +51,8 @@ def find_column(names: Sequence[str], wanted: str | int, table: str = "the table
     """
     if wanted in names:
         return str(wanted)
-    word = str(wanted).strip().casefold()
-    if len(alike := [name for name in names if name.casefold() == word]) == 1:
+    word = folded(str(wanted))
+    if len(alike := [name for name in names if folded(name) == word]) == 1:
         return alike[0]
     positions = {str(number): name for number, name in enumerate(names, 1)}
     if found := (positions | {"first": names[0], "last": names[-1]}).get(word):

@@ -126,6 +126,6 @@ class Labels:
             text = without(table[name].cast(pl.String), gaps)
             typed = text.unique().drop_nulls()
             # pandas writes 3.0 beside a gap, and holds a day as its midnight.
-            meant = typed.str.replace(_PADDED, "$1$2").replace(_TRUTHS)
+            meant = typed.str.normalize("NFC").str.replace(_PADDED, "$1$2").replace(_TRUTHS)
             labels[str(len(labels))] = text if meant.equals(typed) else text.replace(typed, meant)
         return pl.DataFrame(labels)

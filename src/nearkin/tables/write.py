@@ -84,17 +84,22 @@ def beside(cells: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(names, [*cells, *added], strict=True)))
 
 
+def print_utf8(data: bytes | memoryview) -> None:
+    """Write to standard output, whatever the locale's encoding."""
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+    else:
+        sys.stdout.write(bytes(data).decode())
+    sys.stdout.flush()
+
+
 def _print(batches: Iterator[pl.DataFrame], like: Layout) -> int:
     if sys.stdout.isatty():
         batches = map(_printable, batches)
     rows = 0
     for count, data in _as_text(batches, like, ""):
-        if hasattr(sys.stdout, "buffer"):
-            sys.stdout.flush()
-            sys.stdout.buffer.write(data)
-        else:
-            sys.stdout.write(bytes(data).decode())
-        sys.stdout.flush()
+        print_utf8(data)
         rows += count
     return rows
 

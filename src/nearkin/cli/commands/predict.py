@@ -34,7 +34,7 @@ def command(
     from nearkin.cli.reports.explanation import explanation_data, explanation_text
     from nearkin.tables.model_file import load_model
     from nearkin.tables.predict import explain_row, with_predictions
-    from nearkin.tables.write import write_table
+    from nearkin.tables.write import print_utf8, write_table
 
     if output and (json or explain is not None):
         raise ValueError("--explain and --json print their answer, so they cannot be used with -o")
@@ -45,7 +45,7 @@ def command(
                 why = explain_row(training, file, explain, note, first=1)
             elif json:
                 for frame in with_predictions(training, file, progress, note):
-                    print(frame.write_ndjson(), end="")
+                    print_utf8(frame.write_ndjson().encode())
             else:
                 frames = with_predictions(training, file, progress, note)
                 write_table(frames, output, like=file.layout, inputs=[model, new])

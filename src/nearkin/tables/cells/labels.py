@@ -5,11 +5,14 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from nearkin.tables.columns import folded
+
 
 def respelled(cells: pl.Series, known: Iterable[object]) -> pl.Series:
     """Spell each unknown cell as the one `known` label that differs only in case or leading zeros.
 
-    A spreadsheet saves ``True`` as ``TRUE``, and pandas reads ``007`` as ``7``.
+    A spreadsheet saves ``True`` as ``TRUE``, pandas reads ``007`` as ``7``, and macOS may store an
+    accent apart from its letter.
 
     Examples
     --------
@@ -28,5 +31,5 @@ def respelled(cells: pl.Series, known: Iterable[object]) -> pl.Series:
 
 
 def _bare(label: str) -> str:
-    label = " ".join(label.split()).casefold()
+    label = folded(label)
     return label.lstrip("0") if label.isdecimal() else label

@@ -139,6 +139,8 @@ def _check_size(data: bytes, name: str) -> None:
     """Refuse a workbook too large to load. A sheet is loaded whole, out to its furthest cell."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
+        if not any(member.filename.endswith(".xml") for member in members):
+            raise ValueError(f"{name} is a zip archive, not an XLSX workbook: unpack it first")
         if any(member.header_offset < 0 for member in members):
             raise zipfile.BadZipFile("its list of contents points outside it")
         unpacked = sum(member.file_size for member in members)
