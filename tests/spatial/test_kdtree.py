@@ -122,8 +122,19 @@ def test_large_joins_match_scipy(copies, monkeypatch):
 def test_narrow_shells_are_listed_and_wide_ones_counted(weights):
     points = np.random.default_rng(1).random((2000, 3))
     edges = np.append(np.linspace(0.01, 0.1, 40), [1.0, 2.0, np.inf])
-    assert 0 < counting._shells_to_list(Index(points), points, edges) < len(edges)
+    assert 0 < counting._shells_to_list(Index(points), points, edges, False) < len(edges)
     assert_allclose(*both(lambda t, _: t.count_neighbors(t, edges, 2, weights, False), points))
+
+
+@pytest.mark.parametrize(("p", "boxsize"), SPACES)
+@pytest.mark.parametrize("dtype", [np.float64, np.uint8], ids=["distinct", "duplicates"])
+def test_wide_weighted_balls_are_cut_up(p, boxsize, dtype, monkeypatch):
+    monkeypatch.setattr(counting, "_FEW_PAIRS", 50)
+    monkeypatch.setattr(counting, "_WORTH_CUTTING", 3)
+    monkeypatch.setattr(counting, "_WEIGHING", 0)
+    points, weights = (POINTS * [1, 3, 2]).astype(dtype), (RAMP[:120], RAMP[-300:])
+    edges = [0, 0.3, 1.1, 2.5, np.inf]
+    assert_allclose(*both(lambda a, b: b.count_neighbors(a, edges, p, weights), points, boxsize))
 
 
 def test_the_order_of_pairs_is_repeatable():

@@ -45,7 +45,7 @@ def radii(r: ArrayLike, shape: tuple[int, ...] = ()) -> float | Array:
         return np.broadcast_to(values, shape).ravel() if values.ndim else float(values)
     except ValueError:
         expected = f"one number or broadcast to shape {shape}" if shape else "one number"
-        raise ValueError(f"r must be {expected}, but has shape {values.shape}") from None
+        raise ValueError(f"the radius must be {expected}, but has shape {values.shape}") from None
 
 
 def checked_radii(r: ArrayLike) -> Array:
@@ -71,3 +71,8 @@ def box(boxsize: ArrayLike, width: int) -> Array:
     if sizes.shape not in ((), (1,), (width,)) or not (sizes >= 0).all():
         raise ValueError(f"boxsize must be one number or {width}, each 0 or more, not {boxsize!r}")
     return np.broadcast_to(sizes, width).copy()
+
+
+def periods(sizes: Array | None) -> Array | None:
+    """Return a box as ``Index`` takes it, where an axis that does not wrap is infinite."""
+    return None if sizes is None else np.where(sizes > 0, sizes, np.inf)

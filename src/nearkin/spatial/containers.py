@@ -3,8 +3,8 @@
 The numbers passed to ``collect`` are the bytes that a pair takes on its way into the container.
 """
 
-from collections.abc import Iterator
 from itertools import pairwise
+from struct import iter_unpack
 from typing import Any
 
 import numpy as np
@@ -35,8 +35,9 @@ def pairs(join: Join, output_type: str) -> set[tuple[int, int]] | Array:
     """Return the pairs without their distances."""
     _check(output_type, ("set", "ndarray"))
     found = join.collect(_both_rows, 200 if output_type == "set" else 32)
-    table = found.view(np.int64).reshape(-1, 2)
-    return set(_tuples(table[:, 0], table[:, 1])) if output_type == "set" else table
+    if output_type == "set":
+        return set(iter_unpack("qq", found.data))
+    return found.view(np.int64).reshape(-1, 2)
 
 
 def matrix(join: Join, output_type: str) -> Any:
@@ -48,7 +49,8 @@ def matrix(join: Join, output_type: str) -> Any:
     if output_type == "ndarray":
         return found
     if hashed:
-        entries = dict(zip(_tuples(found["i"], found["j"]), found["v"].data, strict=True))
+        # Making each Python number only as it is needed is a third quicker than lists.
+        entries = dict(zip(iter_unpack("qq8x", words.data), found["v"].data, strict=True))
         if output_type == "dict":
             return entries
 
@@ -64,11 +66,6 @@ def matrix(join: Join, output_type: str) -> Any:
 
 def _both_rows(pile: Array) -> Array:
     return pile.view(_ROWS_AS_ONE)["ij"].copy()
-
-
-def _tuples(first: Array, second: Array) -> Iterator[tuple[int, int]]:
-    """Make each Python number only as it is needed, which is a third quicker than lists."""
-    return zip(first.data, second.data, strict=True)
 
 
 def _check(output_type: str, allowed: tuple[str, ...]) -> None:

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin.engine.compile import kernel
 from nearkin.engine.kdtree.pairs import PAIR, Digest
 from nearkin.index import Index
 from nearkin.limits import require_memory
 from nearkin.spatial.arguments import Array
 
-_PILE = 1_000_000
+_PILE = 2**17  # few enough to stay in the cache, and for the allocator to reuse their room
 _UNCHECKED_BYTES = 2**28
 
 
@@ -52,9 +53,22 @@ class Join(NamedTuple):
         while start < len(totals):
             stop = int(totals.searchsorted(totals[start] + _PILE, side="right"))
             radius = self.radius if isinstance(self.radius, float) else self.radius[start:stop]
-            distances, rows, offsets = self.stored.within(self.queries[start:stop], radius)
-            pile = np.empty(len(rows), PAIR)
-            pile["i"] = np.arange(start, stop).repeat(np.diff(offsets))
-            pile["j"], pile["v"] = rows, distances
-            yield pile[pile["i"] < pile["j"]] if self.later_only else pile
+            found = self.stored.within(self.queries[start:stop], radius)
+            pile = np.empty(len(found[0]), PAIR)
+            yield pile[: _pile_up(*found, start, self.later_only, pile)]
             start = stop
+
+
+@kernel
+def _pile_up(
+    distances: Array, rows: Array, offsets: Array, first_query: int, later_only: bool, pile: Array
+) -> int:
+    """Write a radius search's result as pairs, and return how many are kept."""
+    kept = 0
+    for run in range(len(offsets) - 1):
+        query = first_query + run
+        for entry in range(offsets[run], offsets[run + 1]):
+            pair = pile[kept]
+            pair.i, pair.j, pair.v = query, rows[entry], distances[entry]
+            kept += not later_only or query < rows[entry]
+    return kept

@@ -1,6 +1,6 @@
 """``KDTree`` and ``cKDTree``, with SciPy's methods and SciPy's behaviour at the edges."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf, nextafter
 from typing import Any
 
@@ -57,8 +57,7 @@ class cKDTree:
         self.m: int = points.shape[1]
         self.leafsize = int(leafsize)
         self.boxsize = None if boxsize is None else arguments.box(boxsize, self.m)
-        periods = None if self.boxsize is None else np.where(self.boxsize > 0, self.boxsize, inf)
-        self._index = Index(points, boxsize=periods)
+        self._index = Index(points, boxsize=arguments.periods(self.boxsize))
         self._points = points.copy()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -193,11 +192,19 @@ class cKDTree:
         array([2, 3, 6])
         """
         same_tree, other = other is self, self._comparable(other)
-        both = counting.pair_weights(weights, (self.n, other.n), same_tree)
-        index = other._searcher(p)
+        first, second = counting.pair_weights(weights, (self.n, other.n), same_tree)
+        asking, stored, periods = self, other, arguments.periods(self.boxsize)
+        if first is None and second is not None:  # the queries' weights cost nothing to apply
+            asking, stored, first, second = other, self, second, first
+        count_in_shells = partial(
+            counting.count_in_shells,
+            counting.Side(asking._points, first),
+            counting.Side(stored._points, second),
+            stored._searcher(p),
+            partial(Index, metric="minkowski", p=p, algorithm="kd_tree", boxsize=periods),
+        )
         if np.isscalar(r):
-            edge = np.array([arguments.radii(r)])
-            return counting.count_in_shells(index, self._points, edge, both).item()
+            return count_in_shells(np.array([arguments.radii(r)])).item()
         radii = arguments.checked_radii(r)
         if radii.ndim > 1:
             raise ValueError(f"r must be a number or a 1-D array, but has shape {radii.shape}")
@@ -205,7 +212,7 @@ class cKDTree:
         if not cumulative and (edges != radii).any():
             raise ValueError("with cumulative=False, r must not decrease")
 
-        counts = counting.count_in_shells(index, self._points, edges, both)
+        counts = count_in_shells(edges)
         if cumulative:
             counts = counts.cumsum()[edges.searchsorted(radii.ravel())]
         return counts if radii.ndim else counts.item()
