@@ -19,6 +19,11 @@ POINTS, QUERIES = rng.normal(size=(60, 2)), rng.normal(size=(9, 2))
 GRID = rng.integers(0, 3, (40, 3)) + 0.5
 
 
+@pytest.fixture(params=[0, 2**17], ids=["counted first", "one walk"])
+def either_walk(request, monkeypatch):
+    monkeypatch.setattr("nearkin.neighbors.search.indexed.FEW_PAIRS", request.param)
+
+
 def assert_finds(model, queries, table):
     """Check both kinds of query; `queries=None` goes with a table whose diagonal is NaN."""
     order = np.argsort(table, kind="stable")
@@ -56,6 +61,7 @@ def without_self(table):
         (lambda a, b, scale: scale * abs(a - b).sum(), {"scale": 3}),
     ],
 )
+@pytest.mark.usefixtures("either_walk")
 def test_metrics(metric, params, monkeypatch):
     monkeypatch.setattr("nearkin.neighbors.search.pairwise.BLOCK_PAIRS", 200)
     monkeypatch.setattr("nearkin.neighbors.search.pairwise.MOST_PAIRS", 200)
@@ -65,6 +71,7 @@ def test_metrics(metric, params, monkeypatch):
 
 
 @pytest.mark.parametrize("form", ["dense", "sparse", "matrix", "graph", "object"])
+@pytest.mark.usefixtures("either_walk")
 def test_ties_go_by_row_on_every_route(form):
     table = np.sqrt(((GRID[:, None] - GRID) ** 2).sum(axis=2))
     graph = sparse.csr_array(table + 1)
@@ -103,12 +110,14 @@ def test_a_zero_vector_is_at_cosine_distance_one(zero_rows):
 @pytest.mark.parametrize(
     "options", [{"metric": "haversine"}, {"metric": "mahalanobis", "V": [[2, 1], [1, 3]]}]
 )
+@pytest.mark.usefixtures("either_walk")
 def test_a_radius_includes_the_distance_reported(options):
     tree = BallTree(POINTS, **options)
     distances, _ = tree.query(POINTS, 5)
     assert not distances[:, 0].any()
     assert (tree.query_radius(POINTS, distances[:, 4], count_only=True) == 5).all()
     assert (tree.query_radius(POINTS, np.nextafter(distances[:, 4], 0), count_only=True) == 4).all()
+    assert {len(rows) for rows in tree.query_radius(POINTS, distances[:, 4])} == {5}
 
 
 def test_a_metric_object_is_used_as_given():
@@ -157,6 +166,7 @@ def test_an_unused_metric_parameter_is_pointed_out():
         KDTree(POINTS, leafsize=3)
 
 
+@pytest.mark.usefixtures("either_walk")
 def test_long_runs_are_put_in_row_order():
     points = rng.normal(size=(1000, 2))
     indices, distances = KDTree(points).query_radius(QUERIES, np.inf, return_distance=True)

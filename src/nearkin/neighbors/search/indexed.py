@@ -11,6 +11,7 @@ from sklearn.metrics import DistanceMetric
 from sklearn.utils import assert_all_finite
 
 from nearkin.engine.compile import kernel
+from nearkin.engine.kdtree.pairs import PAIR
 from nearkin.engine.merge import merge_nearest
 from nearkin.index import Index
 from nearkin.learn.arrays import Floats, Integers, offsets_of, owners_of
@@ -20,6 +21,8 @@ from nearkin.neighbors.search.runs import Runs
 from nearkin.space import EARTH_RADIUS_KM
 
 Result = TypeVar("Result")
+
+FEW_PAIRS = 2**17
 
 _PARAMETERS = {
     **{name: ["w"] for name in POWERS},
@@ -77,7 +80,13 @@ class IndexedSearch(Search):
         return self._index().query(None, k)
 
     def within(self, queries: Any, radii: Floats, by_row: bool = False) -> Runs:
-        runs = Runs(*self._call(self._index().within, queries, radii))
+        index = self._index()
+        if len(queries) * len(self) <= FEW_PAIRS:  # sure to fit, so there is no need to count first
+            piles = self._call(index._pairs, queries, radii, False, _copy_words)
+            if piles is not None:
+                runs = Runs.from_pairs(np.concatenate(piles).view(PAIR), len(queries), len(self))
+                return runs if by_row else runs.sort(by_row, self.threads)
+        runs = Runs(*self._call(index.within, queries, radii))
         return runs.sort(by_row, self.threads) if by_row else runs
 
     def count_within(self, queries: Any, radii: Floats) -> Integers:
@@ -96,6 +105,10 @@ class IndexedSearch(Search):
             # The engine looks for NaN as it reads. Callers expect scikit-learn's words for it.
             assert_all_finite(points, input_name="X")
             raise
+
+
+def _copy_words(pile: NDArray[np.void]) -> Integers:
+    return pile.view(np.int64).copy()  # NumPy copies records far more slowly
 
 
 class MahalanobisSearch(IndexedSearch):

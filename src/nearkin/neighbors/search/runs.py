@@ -22,6 +22,13 @@ class Runs(NamedTuple):
     offsets: Integers
 
     @classmethod
+    def from_pairs(cls, pairs: NDArray[np.void], queries: int, rows: int) -> "Runs":
+        """Arrange the engine's unordered pairs by query, and then by row."""
+        order = (pairs["i"] * rows + pairs["j"]).argsort()
+        offsets = pairs["i"][order].searchsorted(np.arange(queries + 1))
+        return cls(pairs["v"][order], pairs["j"][order], offsets)
+
+    @classmethod
     def join(cls, parts: list["Runs"]) -> "Runs":
         """Put the results of consecutive batches of queries together."""
         distances, indices, offsets = zip(*parts, strict=True)
