@@ -49,12 +49,24 @@ class Neighbours(NamedTuple):
 
     @classmethod
     def from_runs(cls, distances: Floats, indices: Integers, offsets: Integers) -> "Neighbours":
-        """Wrap the result of ``Index.within``."""
+        """Wrap the result of ``Index.within``.
+
+        Examples
+        --------
+        >>> Neighbours.from_runs(np.array([0.5]), np.array([7]), np.array([0, 1])).sizes
+        array([1])
+        """
         return cls(distances, indices, offsets, np.ones(len(indices), np.int64))
 
     @classmethod
     def from_table(cls, distances: ArrayLike, indices: ArrayLike) -> "Neighbours":
-        """Wrap the result of ``Index.query``, skipping slots that hold no neighbour."""
+        """Wrap the result of ``Index.query``, skipping slots that hold no neighbour.
+
+        Examples
+        --------
+        >>> Neighbours.from_table([[0.5, math.inf]], [[7, MISSING]]).indices
+        array([7])
+        """
         distances, indices = np.asarray(distances, np.float64), np.asarray(indices, np.int64)
         if distances.ndim != 2 or distances.shape != indices.shape:
             raise ValueError("distances and indices must be 2-D arrays of the same shape")
@@ -63,11 +75,23 @@ class Neighbours(NamedTuple):
 
     @property
     def query_count(self) -> int:
-        """The number of queries."""
+        """The number of queries.
+
+        Examples
+        --------
+        >>> Neighbours.from_table([[0.5, 2.0]], [[7, 3]]).query_count
+        1
+        """
         return len(self.offsets) - 1
 
     def weigh(self, weighting: Weighting, k: int) -> Floats:
-        """Return the weight of one row of each entry. Only a function's weights depend on k."""
+        """Return the weight of one row of each entry. Only a function's weights depend on k.
+
+        Examples
+        --------
+        >>> Neighbours.from_table([[0.5, 2.0]], [[7, 3]]).weigh(lambda table: 3 - table, k=2)
+        array([2.5, 1. ])
+        """
         if callable(weighting):
             return self._weigh_with(weighting, k)
         if weighting == "uniform":
@@ -79,7 +103,13 @@ class Neighbours(NamedTuple):
         raise ValueError(f"weights must be 'uniform', 'distance' or a function, not {weighting!r}")
 
     def portions(self, k: int) -> Floats:
-        """Return how much of a place among the k nearest each row of each entry holds."""
+        """Return how much of a place among the k nearest each row of each entry holds.
+
+        Examples
+        --------
+        >>> Neighbours.from_table([[2.0, 2.0]], [[3, 7]])._replace(shared=True).portions(k=1)
+        array([0.5, 0.5])
+        """
         portions = np.zeros(len(self.distances))
         _share_places(self.distances, self.offsets, self.sizes, self.shared, k, portions)
         return portions

@@ -70,7 +70,14 @@ class Pool:
     def over(
         cls, searcher: Searcher, points: Any, ties: str, groups: Groups | None = None
     ) -> "Pool":
-        """Make a pool from a search of the points, or of the first point in each group."""
+        """Make a pool from a search of the points, or of the first point in each group.
+
+        Examples
+        --------
+        >>> points = np.array([[0], [2]])
+        >>> len(Pool.over(Index(points), points, "first"))
+        2
+        """
         pool = cls.__new__(cls)
         pool._hold(searcher, points, ties, groups)
         return pool
@@ -92,6 +99,11 @@ class Pool:
         With ``queries=None`` the queries are the training points (all, or those in ``rows``),
         each left out of its own neighbours. ``cost`` is how many entries the caller will make of
         each one. Under ``"share"`` the batches are not in order.
+
+        Examples
+        --------
+        >>> [found.indices for _, found in Pool([[0], [2], [3]]).neighbours(None, k=1)]
+        [array([1, 2, 1])]
         """
         queries, left_out, count = self._read(queries, rows)
         available = len(self) - (left_out is not None)
@@ -182,7 +194,13 @@ class Pool:
         rows: ArrayLike | None = None,
         cost: int = 1,
     ) -> Arrays:
-        """Call ``answer`` on each batch of neighbours, and join its arrays in query order."""
+        """Call ``answer`` on each batch of neighbours, and join its arrays in query order.
+
+        Examples
+        --------
+        >>> Pool([[0], [2]]).gather([[0], [5]], 1, lambda found: (found.distances,))
+        (array([0., 3.]),)
+        """
         queries, _, count = self._read(queries, rows)
         batches = self.neighbours(queries, k, rows=rows, cost=cost)
         return assemble(((positions, answer(found)) for positions, found in batches), count)

@@ -84,7 +84,13 @@ class _Predictor(Generic[Targets]):
     targets: Targets
 
     def predict(self, queries: ArrayLike, k: int, weights: Weighting = "uniform") -> NDArray[Any]:
-        """Return each query's class code or mean, from its k nearest rows."""
+        """Return each query's class code or mean, from its k nearest rows.
+
+        Examples
+        --------
+        >>> Regressor(Pool([[0], [2], [9]]), [10, 20, 90]).predict([[0]], k=2)
+        array([15.])
+        """
         return self.sweep(queries, [k], [weights])[:, 0, 0]
 
     def sweep(
@@ -99,6 +105,11 @@ class _Predictor(Generic[Targets]):
 
         ``ks`` must ascend. ``queries=None`` predicts each training row (or those in ``rows``) as
         if it had been left out. The result has shape (queries, weightings, ks).
+
+        Examples
+        --------
+        >>> Regressor(Pool([[0], [2], [9]]), [10, 20, 90]).sweep([[0]], [1, 2, 3], ["uniform"])
+        array([[[10., 15., 40.]]])
         """
         steps = np.array(ks)
         if steps.dtype.kind not in "iu" or steps.ndim != 1 or (np.diff(steps, prepend=0) < 1).any():
@@ -114,7 +125,13 @@ class _Predictor(Generic[Targets]):
     def explain(
         self, query: ArrayLike, k: int, weights: Weighting = "uniform"
     ) -> tuple[Integers, Floats, Floats]:
-        """Return the rows behind one prediction, their distances, and their shares of it."""
+        """Return the rows behind one prediction, their distances, and their shares of it.
+
+        Examples
+        --------
+        >>> Regressor(Pool([[0], [4], [9]]), [10, 20, 90]).explain([1], k=2, weights="distance")
+        (array([0, 1]), array([1., 3.]), array([0.75, 0.25]))
+        """
         [(_, neighbours)] = self.pool.neighbours(np.reshape(query, (1, -1)), k)
         rows, distances = neighbours.indices, neighbours.distances
         shares = neighbours.weigh(weights, k) * neighbours.portions(k)
@@ -164,7 +181,13 @@ class Classifier(_Predictor[Labels]):
     def vote(
         self, queries: ArrayLike, k: int, weights: Weighting = "uniform"
     ) -> tuple[Integers, Floats]:
-        """Return each query's winning code, and each class's probability."""
+        """Return each query's winning code, and each class's probability.
+
+        Examples
+        --------
+        >>> Classifier(Pool([[0], [4]]), [0, 1]).vote([[1]], k=2, weights="distance")
+        (array([0]), array([[0.75, 0.25]]))
+        """
 
         def answer(neighbours: Neighbours) -> Arrays:
             return self.targets.vote(neighbours, neighbours.weigh(weights, k), k)
@@ -197,7 +220,13 @@ class Regressor(_Predictor[Values]):
     def average(
         self, queries: ArrayLike, k: int, weights: Weighting = "uniform"
     ) -> tuple[Floats, Floats]:
-        """Return each query's mean, and its neighbours' weighted standard deviation."""
+        """Return each query's mean, and its neighbours' weighted standard deviation.
+
+        Examples
+        --------
+        >>> Regressor(Pool([[0], [2], [9]]), [10, 20, 90]).average([[0]], k=2)
+        (array([15.]), array([5.]))
+        """
 
         def answer(neighbours: Neighbours) -> Arrays:
             return self.targets.average(neighbours, neighbours.weigh(weights, k), k)

@@ -110,7 +110,13 @@ class GraphTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Neighb
     mode: str
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Index the rows of X. ``y`` is ignored."""
+        """Index the rows of X. ``y`` is ignored.
+
+        Examples
+        --------
+        >>> KNeighborsTransformer().fit([[0], [3], [4]]).n_samples_fit_
+        3
+        """
         with self._fitting(X):
             self._n_features_out = self.n_samples_fit_
         return self
@@ -149,7 +155,13 @@ class KNeighborsTransformer(GraphTransformer, KNeighborsQueries):
         self._store(locals())
 
     def transform(self, X: Any) -> Any:
-        """Return the graph from the rows of X to the training points, nearest first."""
+        """Return the graph from the rows of X to the training points, nearest first.
+
+        Examples
+        --------
+        >>> KNeighborsTransformer(n_neighbors=1).fit([[0], [3], [4]]).transform([[6]]).data
+        array([2., 3.])
+        """
         return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
 
 
@@ -186,5 +198,11 @@ class RadiusNeighborsTransformer(GraphTransformer, RadiusQueries):
         self._store(locals())
 
     def transform(self, X: Any) -> Any:
-        """Return the graph from the rows of X to the training points."""
+        """Return the graph from the rows of X to the training points.
+
+        Examples
+        --------
+        >>> RadiusNeighborsTransformer(radius=3).fit([[0], [3], [4]]).transform([[6]]).data
+        array([2., 3.])
+        """
         return self.radius_neighbors_graph(X, mode=self.mode, sort_results=True)

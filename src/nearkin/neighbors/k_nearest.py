@@ -25,7 +25,13 @@ class KNeighborsPredictor(KNeighborsQueries):
     _targets: list[Any]
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Index the rows of X, and keep their targets: one each, or a row of several."""
+        """Index the rows of X, and keep their targets: one each, or a row of several.
+
+        Examples
+        --------
+        >>> KNeighborsClassifier(1).fit([[0], [1]], [7, 8]).classes_
+        array([7, 8])
+        """
         with self._fitting(X):
             self._fit_pool(check_y(self, y))
         return self
@@ -34,6 +40,11 @@ class KNeighborsPredictor(KNeighborsQueries):
         """Predict a target for each row of X.
 
         ``X=None`` predicts each training row from the others: leave-one-out.
+
+        Examples
+        --------
+        >>> KNeighborsRegressor(1).fit([[0], [3], [4]], [10, 20, 60]).predict(None)
+        array([20., 60., 20.])
         """
 
         def answer(targets: Any, neighbours: Neighbours, weights: Floats, k: int) -> Any:

@@ -77,7 +77,13 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsQueries):
         self._store(locals())
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Score each row of X against the others. ``y`` is ignored."""
+        """Score each row of X against the others. ``y`` is ignored.
+
+        Examples
+        --------
+        >>> LocalOutlierFactor(1).fit([[0], [1], [5]]).negative_outlier_factor_.round(2)
+        array([-1., -1., -4.])
+        """
         with self._fitting(X):
             rows = self.n_samples_fit_
             if self.n_neighbors > rows:
@@ -105,22 +111,47 @@ class LocalOutlierFactor(OutlierMixin, KNeighborsQueries):
 
     @_only_if_novelty(False, "fit_predict")
     def fit_predict(self, X: Any, y: Any = None) -> Integers:
-        """Fit to X, and return -1 for each of its outliers and 1 for each other row."""
+        """Fit to X, and return -1 for each of its outliers and 1 for each other row.
+
+        Examples
+        --------
+        >>> LocalOutlierFactor(1).fit_predict([[0], [1], [5]])
+        array([ 1,  1, -1])
+        """
         return np.where(self.fit(X).negative_outlier_factor_ < self.offset_, -1, 1)
 
     @_only_if_novelty(True, "predict")
     def predict(self, X: Any = None) -> Integers:
-        """Return -1 for each outlier in X (the training rows if None), and 1 for the rest."""
+        """Return -1 for each outlier in X (the training rows if None), and 1 for the rest.
+
+        Examples
+        --------
+        >>> LocalOutlierFactor(1, novelty=True).fit([[0], [1]]).predict([[2], [5]])
+        array([ 1, -1])
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     @_only_if_novelty(True, "decision_function")
     def decision_function(self, X: Any) -> Any:
-        """Return each row's score less ``offset_``: negative for an outlier."""
+        """Return each row's score less ``offset_``: negative for an outlier.
+
+        Examples
+        --------
+        >>> model = LocalOutlierFactor(1, novelty=True).fit([[0], [1]])
+        >>> model.decision_function([[2], [5]]).round(1)
+        array([ 0.5, -2.5])
+        """
         return self.score_samples(X) - self.offset_
 
     @_only_if_novelty(True, "score_samples")
     def score_samples(self, X: Any) -> NDArray[Any]:
-        """Return each row's outlier factor, negated: the lower, the more unusual."""
+        """Return each row's outlier factor, negated: the lower, the more unusual.
+
+        Examples
+        --------
+        >>> LocalOutlierFactor(1, novelty=True).fit([[0], [1]]).score_samples([[2], [5]]).round()
+        array([-1., -4.])
+        """
         queries, search = self._check_queries(X), self._fitted_search()
         if queries is None:
             return self.negative_outlier_factor_

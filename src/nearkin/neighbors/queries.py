@@ -200,7 +200,13 @@ class NearestNeighbors(KNeighborsQueries, RadiusQueries):
         self._store(locals())
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Index the rows of X. ``y`` is ignored."""
+        """Index the rows of X. ``y`` is ignored.
+
+        Examples
+        --------
+        >>> NearestNeighbors().fit([[0], [3], [4]]).n_samples_fit_
+        3
+        """
         with self._fitting(X):
             return self
 

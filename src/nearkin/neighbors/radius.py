@@ -24,7 +24,13 @@ class RadiusPredictor(RadiusQueries):
     _targets: list[Any]
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Index the rows of X, and keep their targets: one each, or a row of several."""
+        """Index the rows of X, and keep their targets: one each, or a row of several.
+
+        Examples
+        --------
+        >>> RadiusNeighborsClassifier().fit([[0], [1]], [7, 8]).classes_
+        array([7, 8])
+        """
         with self._fitting(X):
             self._fit_targets(check_y(self, y))
         return self
@@ -118,7 +124,13 @@ class RadiusNeighborsClassifier(Classifying, RadiusPredictor):
         self._store(locals())
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Predict a label for each row of X, or for each training row from the others if None."""
+        """Predict a label for each row of X, or for each training row from the others if None.
+
+        Examples
+        --------
+        >>> RadiusNeighborsClassifier(2).fit([[0], [1], [4]], [7, 7, 8]).predict([[2], [5]])
+        array([7, 8])
+        """
         winners = self._predict_each_output(X)
         if all(codes.min() >= 0 for codes in winners):
             return self._as_y(winners)
@@ -130,7 +142,13 @@ class RadiusNeighborsClassifier(Classifying, RadiusPredictor):
         return labels
 
     def predict_proba(self, X: Any) -> Any:
-        """Return each class's part of the vote; a list of such tables with several outputs."""
+        """Return each class's part of the vote; a list of such tables with several outputs.
+
+        Examples
+        --------
+        >>> RadiusNeighborsClassifier(2).fit([[0], [1], [4]], [7, 7, 8]).predict_proba([[3]])
+        array([[0.5, 0.5]])
+        """
         tables = self._for_each_output(
             X, lambda labels, *batch: labels.vote(*batch, EVERY_NEIGHBOUR)[1]
         )
@@ -194,7 +212,13 @@ class RadiusNeighborsRegressor(Regressing, RadiusPredictor):
         self._store(locals())
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Predict for each row of X: NaN, with a warning, where it has no neighbour."""
+        """Predict for each row of X: NaN, with a warning, where it has no neighbour.
+
+        Examples
+        --------
+        >>> RadiusNeighborsRegressor(2).fit([[0], [1], [4]], [10, 20, 60]).predict([[3]])
+        array([40.])
+        """
         means = self._as_y(self._predict_each_output(X))
         if np.isnan(means).any():
             warnings.warn(

@@ -40,6 +40,11 @@ class KNeighborsSelector(KNeighborsPredictor):
         """Score each candidate, and keep the best, fitted to all the rows.
 
         ``groups`` is passed to the splitter, for those such as ``GroupKFold`` that need it.
+
+        Examples
+        --------
+        >>> KNeighborsClassifierCV([1, 3]).fit([[0], [1], [8], [9]], [7, 7, 8, 8]).best_params_
+        {'n_neighbors': 1, 'weights': 'uniform'}
         """
         with self._fitting(X):
             if groups is not None and self.cv is None:

@@ -35,7 +35,13 @@ class _Tree:
 
     @property
     def data(self) -> Floats:
-        """The stored points, as float64."""
+        """The stored points, as float64.
+
+        Examples
+        --------
+        >>> KDTree([[0, 3]]).data
+        array([[0., 3.]])
+        """
         return np.asarray(self._points, np.float64)
 
     def query(

@@ -66,19 +66,38 @@ class cKDTree:
 
     @cached_property
     def data(self) -> Array:
-        """The points, as read-only float64."""
+        """The points, as read-only float64.
+
+        Examples
+        --------
+        >>> cKDTree([[0, 4], [3, 1]]).data
+        array([[0., 4.],
+               [3., 1.]])
+        """
         data = self._points.astype(np.float64, copy=False).view()
         data.flags.writeable = False
         return data
 
     @cached_property
     def mins(self) -> Array:
-        """The least value of each coordinate."""
+        """The least value of each coordinate.
+
+        Examples
+        --------
+        >>> cKDTree([[0, 4], [3, 1]]).mins
+        array([0., 1.])
+        """
         return self.data.min(axis=0) if self.n else np.zeros(self.m)
 
     @cached_property
     def maxes(self) -> Array:
-        """The greatest value of each coordinate."""
+        """The greatest value of each coordinate.
+
+        Examples
+        --------
+        >>> cKDTree([[0, 4], [3, 1]]).maxes
+        array([3., 4.])
+        """
         return self.data.max(axis=0) if self.n else np.zeros(self.m)
 
     def query(

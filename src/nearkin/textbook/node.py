@@ -45,16 +45,37 @@ class Node:
 
     @property
     def split(self) -> float:
-        """Where the plane meets the axis."""
+        """Where the plane meets the axis.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> KDTree([(1,), (5,), (9,)]).root.split
+        5.0
+        """
         return self.point[self.axis]
 
     @property
     def children(self) -> list[Node]:
-        """The children that exist, left first."""
+        """The children that exist, left first.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> [child.point for child in KDTree([(1,), (5,), (9,)]).root.children]
+        [(1.0,), (9.0,)]
+        """
         return [child for child in (self.left, self.right) if child]
 
     def walk(self) -> Iterator[Node]:
-        """Yield this node and all below it, parents first."""
+        """Yield this node and all below it, parents first.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> [node.point for node in KDTree([(1,), (5,), (9,)]).root.walk()]
+        [(5.0,), (1.0,), (9.0,)]
+        """
         waiting = [self]
         while waiting:
             node = waiting.pop()
@@ -62,7 +83,14 @@ class Node:
             waiting += node.children[::-1]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return this node and all below it as nested dictionaries, ready for JSON."""
+        """Return this node and all below it as nested dictionaries, ready for JSON.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> KDTree([(1,)]).root.to_dict()
+        {'point': [1.0], 'index': 0, 'axis': 0, 'depth': 0, 'left': None, 'right': None}
+        """
         return {
             "point": list(self.point),
             "index": self.index,

@@ -95,35 +95,91 @@ class Search:
 
     @property
     def points(self) -> list[Point]:
-        """The k nearest points, nearest first."""
+        """The k nearest points, nearest first.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> KDTree([(1,), (5,), (9,)]).query((2,), k=2).points
+        [(1.0,), (5.0,)]
+        """
         return [node.point for node in self.nodes]
 
     @property
     def indices(self) -> list[int]:
-        """Their rows in the input, from 0."""
+        """Their rows in the input, from 0.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> KDTree([(1,), (5,), (9,)]).query((2,), k=2).indices
+        [0, 1]
+        """
         return [node.index for node in self.nodes]
 
     @property
     def path(self) -> list[Point]:
-        """The points of the first descent, from the root down."""
+        """The points of the first descent, from the root down.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> KDTree([(1,), (5,), (9,)]).query((2,), k=2).path
+        [(5.0,), (1.0,)]
+        """
         descent = takewhile(lambda step: isinstance(step, Descend), self.steps)
         return [step.node.point for step in descent]
 
     @property
     def measured(self) -> int:
-        """How many distances were computed. A scan would compute ``len(tree)``."""
+        """How many distances were computed. A scan would compute ``len(tree)``.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> KDTree([(1,), (5,), (9,)]).query((2,), k=2).measured
+        3
+        """
         return sum(isinstance(step, Measure) for step in self.steps)
 
     def sentences(self) -> list[str]:
-        """Return one sentence for each step."""
+        """Return one sentence for each step.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> KDTree([(1,), (5,), (9,)]).query((2,), k=2).sentences()[0]
+        'At (5), go left: x = 2 is less than 5.'
+        """
         return [words.sentence(step, self.tree.names) for step in self.steps]
 
     def story(self, max_steps: int | None = None) -> str:
-        """Return the numbered steps, at most `max_steps` of them, and then the answer."""
+        """Return the numbered steps, at most `max_steps` of them, and then the answer.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> print(KDTree([(1,), (5,), (9,)]).query((2,), k=2).story(max_steps=1))
+        Search for the 2 nearest points to (2), by Euclidean distance:
+          1. At (5), go left: x = 2 is less than 5.
+          ... and 9 more steps.
+        <BLANKLINE>
+        Nearest:
+          (1) at 1, index 0
+          (5) at 3, index 1
+        Computed 3 of 3 distances.
+        """
         return words.story(self, max_steps)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the answer and the steps, ready for JSON."""
+        """Return the answer and the steps, ready for JSON.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> KDTree([(1,), (5,), (9,)]).query((2,), k=2).to_dict()["distances"]
+        [1.0, 3.0]
+        """
         return {
             "query": list(self.query),
             "points": [list(point) for point in self.points],

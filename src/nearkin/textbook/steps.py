@@ -21,11 +21,25 @@ class Step:
 
     @property
     def kind(self) -> str:
-        """The name of the step's class, in lower case."""
+        """The name of the step's class, in lower case.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> KDTree([(1,)]).query((0,)).steps[0].kind
+        'descend'
+        """
         return type(self).__name__.lower()
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the step ready for JSON: a node as its row number, and infinity as None."""
+        """Return the step ready for JSON: a node as its row number, and infinity as None.
+
+        Examples
+        --------
+        >>> from nearkin.textbook import KDTree
+        >>> KDTree([(1,)]).query((0,)).steps[1].to_dict()
+        {'kind': 'measure', 'node': 0, 'distance': 1.0, 'radius': None}
+        """
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {"kind": self.kind} | {name: plain(value) for name, value in values.items()}
 
