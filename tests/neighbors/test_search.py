@@ -219,7 +219,7 @@ def test_graphs_equal_scikit_learns(name, include_self, mode, interface):
         (lambda: KDTree(POINTS).query_radius(QUERIES, np.nan), "at least 0"),
         (lambda: BallTree(POINTS, metric="mahalanobis"), "needs the parameter 'VI'"),
         (lambda: BallTree(POINTS, metric="seuclidean", V=[1, 0]), "column 1"),
-        (lambda: BallTree(GRID, metric="haversine"), "2 dimensions"),
+        (lambda: BallTree(GRID, metric="haversine").query(GRID), "2 dimensions"),
         (lambda: BallTree(GRID, metric="pyfunc"), "'func'"),
         (lambda: NearestNeighbors(metric="cosine").fit([[0.0]]).kneighbors([[np.inf]], 1), "inf"),
         (lambda: NearestNeighbors(n_jobs=0).fit(POINTS), "'n_jobs' parameter"),

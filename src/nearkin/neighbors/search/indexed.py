@@ -62,7 +62,7 @@ def indexed_search(points: NDArray[Any], metric: Any, params: dict[str, Any]) ->
     if metric == "mahalanobis":
         return MahalanobisSearch.if_definite(points, params)
     if metric == "haversine":
-        return HaversineSearch(points)
+        return HaversineSearch(points) if points.shape[1] == 2 else None
     return CosineSearch(points)
 
 
@@ -150,8 +150,6 @@ class HaversineSearch(IndexedSearch):
     """Latitude and longitude in radians; distances on the unit sphere."""
 
     def __init__(self, points: NDArray[Any]) -> None:
-        if points.shape[1] != 2:
-            raise ValueError("Haversine distance only valid in 2 dimensions")
         super().__init__(points, metric="haversine")
 
     def query(self, queries: Any, k: int) -> Table:

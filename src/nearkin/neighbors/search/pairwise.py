@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 BLOCK_PAIRS = 2**20  # distances that one thread holds at once, unless the points are many
 MOST_PAIRS = 2**26  # and that all threads ever hold
 SPARE_CANDIDATES = 16
+_NOT_IN_SCIPY = ("haversine", "nan_euclidean")
 
 
 class PairwiseSearch(Search):
@@ -90,7 +91,7 @@ class PairwiseSearch(Search):
             function = partial(self.metric, **self.params) if self.params else self.metric
             values = starmap(function, product(_rows(queries), _rows(self.points)))
             return np.fromiter(map(float, values), np.float64).reshape(-1, len(self))
-        if not issparse(self.points) and self.metric != "nan_euclidean":
+        if not issparse(self.points) and self.metric not in _NOT_IN_SCIPY:
             return cdist(queries, self.points, self.metric, **self.params)
         with config_context(assume_finite=True, skip_parameter_validation=True):
             return pairwise_distances(queries, self.points, self.metric, **self.params)
