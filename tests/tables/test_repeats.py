@@ -64,9 +64,22 @@ def test_rows_that_coincide_by_chance_are_separate_records():
         {"a": a % 2, "b": b % 2, "y": (a + b) % 2},
         {"town": [f"t{n}" for n in town], "y": town % 3},
         {"lat": np.sin(town), "lon": np.cos(town), "a": a % 2, "y": town % 3},
+        {"zip": town * 7, "y": town % 3},
+        {"lat": np.sin(town), "lon": np.cos(town), "y": town % 3},
+        {**{str(n): town == n for n in range(60)}, "y": town % 3},
         {"store_id": town, "y": (town + b) % 30 > 15},
     ):
         assert records(pl.DataFrame(table)).tolist() == list(range(2000))
+
+
+def test_uneven_copies_of_measurements_are_found():
+    original = np.repeat(np.arange(200), np.random.default_rng(0).integers(1, 5, 200))
+    assert records(noise(200)[original]).tolist() == original.searchsorted(original).tolist()
+
+
+def test_a_column_of_names_is_an_identifier():
+    table = noise(300).with_columns(Patient=pl.format("P{}", pl.int_range(300) % 100))
+    assert records(table).tolist() == list(range(100)) * 3
 
 
 def test_copies_do_not_sway_the_choice_of_k():

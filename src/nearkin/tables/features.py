@@ -17,8 +17,11 @@ from nearkin.tables.target import Target, is_whole
 MOST_AXES = 32
 """The most coordinates that one category column takes, however many levels it has."""
 
-# Such as "id", "user_id", "Order ID" and "userId".
-_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*)|.*[a-z](Id|ID)")
+# Such as "id", "user_id", "Order ID", "userId" and "patient no".
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*)|.*[a-z](Id|ID)"
+    r"|(?i:name|(patient|subject|participant)[\W_]?(no\.?|number)?)"
+)
 # These may also name a measurement, so they count only if no value repeats.
 _COUNTER_NAME = re.compile(r"(?i:no\.?|index|unnamed: \d+|编号|序号)")
 _FEW_LEVELS = 20

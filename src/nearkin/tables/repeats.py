@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from nearkin.tables.features import has_identifier_name, reason_to_leave_out
 from nearkin.tables.target import Target
 
-_FEW_DISTINCT_ROWS = 20
+_FEW_DISTINCT_ROWS, _FEW_FEATURES, _FEW_ALONE, _MANY_DRAWS = 20, 2, 0.2, 5
 _ENOUGH_COLUMNS = 50
 _LIKELY_BY_CHANCE = 0.1
 _PLACEHOLDER_SHARE, _PLACEHOLDER_ROWS = 0.05, 10
@@ -72,7 +72,7 @@ def _copies(features: list[pl.Series], answers: pl.Series) -> Rows:
     places = _hashed(features)
     firsts = _firsts(places + answers.hash(len(features)).to_numpy())
     distinct, repeated = np.flatnonzero(firsts == rows), np.unique(firsts[firsts != rows])
-    if len(distinct) <= _FEW_DISTINCT_ROWS:
+    if _are_draws_from_few(np.bincount(firsts)[distinct], len(features)):
         return rows
     chance = np.zeros(len(rows))
     for number, column in enumerate([*features, answers]):
@@ -84,6 +84,21 @@ def _copies(features: list[pl.Series], answers: pl.Series) -> Rows:
             alike = _occurrences(cells[repeated], cells[distinct]) - is_number
             chance[repeated] += near_misses * alike / len(distinct)
     return np.where(chance[firsts] < _LIKELY_BY_CHANCE, firsts, rows)
+
+
+def _are_draws_from_few(counts: Rows, width: int) -> bool:
+    """Say whether rows that occur this often were drawn from a short list, as towns are.
+
+    Draws leave few rows alone and recur unevenly, where copying a table repeats all alike.
+    """
+    if len(counts) <= _FEW_DISTINCT_ROWS:
+        return True
+    times = np.bincount(counts, minlength=3)
+    return bool(
+        times[1] < _FEW_ALONE * counts.sum()
+        and 2 * times[2:].max() < times[2:].sum()
+        and (width <= _FEW_FEATURES or counts.mean() >= _MANY_DRAWS)
+    )
 
 
 def _hashed(columns: Iterable[pl.Series]) -> Hashes:
