@@ -195,3 +195,37 @@ def test_many_small_batches(monkeypatch):
     assert_same(index.within(None, radius), within(table, others & (table <= radius[:, None])))
     found = index.query(None, 90, max_distance=radius, different=(labels, labels))
     assert_same(found, nearest(table, 90, (labels != labels[:, None]) & (table <= radius[:, None])))
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@settings(max_examples=40)
+@given(st.integers(0, 2**32), st.sampled_from([1, 7, 400]), st.booleans())
+def test_filters_on_crowds_among_single_rows(algorithm, seed, k, shared_labels):
+    random = np.random.default_rng(seed)
+    points = random.integers(0, 12, (1500, 4)) * 1.0  # distinct places tie too
+    crowded = random.random(1500) < 0.6
+    points[crowded] = points[random.integers(0, 3, crowded.sum())]
+    index, queries = Index(points, algorithm=algorithm), points[:12] + random.choice([0, 0.5], 4)
+    table, alive = all_distances(points, queries), np.ones(1500, bool)
+    labels = points[:, 0].astype(int) % 3 if shared_labels else random.integers(0, 3, 1500)
+    for gone in np.arange(0), np.arange(40), 40 + np.flatnonzero(random.random(1460) < 0.1):
+        index.remove(gone)
+        alive[gone] = False
+        kept, inside = random.random(1500) < 0.7, alive & (table <= 3)
+        assert_same(index.query(queries, k), nearest(table, k, alive))
+        assert_same(index.query(queries, k, where=kept), nearest(table, k, alive & kept))
+        assert_same(
+            index.query(queries, k, different=(labels, labels[:12])),
+            nearest(table, k, alive & (labels != labels[:12, None])),
+        )
+        assert_same(index.within(queries, 3), within(table, inside))
+        assert_array_equal(index.count_within(queries, 3), inside.sum(axis=1))
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_few_radii_far_larger_than_the_rest(algorithm):
+    points = np.random.default_rng(0).random((9000, 4))
+    radius = np.where(np.arange(300) % 140 == 5, 9, 0.05)
+    table = all_distances(points, points[:300])
+    found = Index(points, algorithm=algorithm, threads=1).within(points[:300], radius)
+    assert_same(found, within(table, table <= radius[:, None]))

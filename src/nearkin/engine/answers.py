@@ -26,11 +26,23 @@ class Neighbours(NamedTuple):
         total = offsets[-1] if len(offsets) else count * k
         return Neighbours(np.empty(total), np.empty(total, np.int64), k, offsets)
 
+    @property
+    def usual_k(self) -> int:
+        """The mean number of neighbours, for estimates of effort."""
+        return len(self.rows) // (len(self.offsets) - 1) + 1 if len(self.offsets) else self.k
+
+    def sized_for(self, start: int, stop: int) -> "Neighbours":
+        """Return the same room, with a `k` that is enough only for queries `start` to `stop`."""
+        if not len(self.offsets):
+            return self
+        most = (self.offsets[start + 1 : stop + 1] - self.offsets[start:stop]).max()
+        return Neighbours(self.distances, self.rows, max(int(most), 1), self.offsets)
+
     def select(self, start: int, stop: int) -> "Neighbours":
         """Return the room of queries `start` to `stop`."""
         if len(self.offsets):
             offsets = self.offsets[start : stop + 1]
-            room, k = slice(offsets[0], offsets[-1]), int((offsets[1:] - offsets[:-1]).max())
+            room, k = slice(offsets[0], offsets[-1]), self.sized_for(start, stop).k
             return Neighbours(self.distances[room], self.rows[room], k, offsets - offsets[0])
         if (stop - start) * self.k == len(self.rows):
             return self
@@ -58,7 +70,16 @@ class Counts(NamedTuple):
 
     counts: Array
     offsets: Array = NO_INT64  # of the rows that each stored row stands for, or empty if one
-    k: int = 1  # for estimates of effort
+    k: int = 1
+
+    @property
+    def usual_k(self) -> int:
+        """A count takes about the effort of one neighbour."""
+        return self.k
+
+    def sized_for(self, start: int, stop: int) -> "Counts":
+        """Return the same room."""
+        return self
 
 
 Answer = Neighbours | Counts

@@ -4,11 +4,14 @@ It is two int32 arrays: the positions, and the ordinals of their screen values, 
 short list is ever sorted, so the cost for each candidate does not grow with k.
 """
 
+import math
+
 import numpy as np
 
 from nearkin.engine.arrays import Array
 from nearkin.engine.compile import inline
 from nearkin.engine.simd.arithmetic import (
+    above_ordinal,
     lane_max,
     lane_min,
     maximum,
@@ -34,8 +37,9 @@ BLOCK = 64
 """The most candidates added at once."""
 SHORT = 32
 """The longest list that is sorted in the processor's registers."""
-FEW = 12
 _FOLDED = 16
+FEW = _FOLDED * 3 // 4
+"""The most that `quick_cutoff` is asked for. Beyond that, folding hides too many."""
 _LANES = 32
 _PADDING = 2**31 - 1
 _RUNGS = 16
@@ -56,17 +60,17 @@ def append(keys: Array, positions: Array, end: int, values: Lanes, hits: int, fi
 
 
 @inline
-def quick_cutoff(values: Lanes, hits: int, wanted: int) -> int:
-    """Find a key with at least `wanted`, up to `FEW`, of the values that `hits` marks at or below.
+def quick_cutoff(values: Lanes, hits: int, wanted: int) -> float:
+    """Find a value that at least `wanted` of those marked in `hits` are within. It may be infinite.
 
     The values are folded into a few lanes first, which hides only those that meet a lower one.
     """
-    keys = folded(where(marked(hits, values), ordinal(values), _PADDING), _FOLDED)
+    values = where(marked(hits, values), values, math.inf)
     if wanted == 1:
-        return int(lane_min(keys))
+        return float(lane_min(values))
     ranked = local(np.int32, _FOLDED)
-    store(ranked, 0, sorted_lanes(keys))
-    return int(ranked[wanted - 1])
+    store(ranked, 0, sorted_lanes(folded(ordinal(values), _FOLDED)))
+    return float(above_ordinal(ranked[wanted - 1], values))
 
 
 @inline
@@ -74,7 +78,7 @@ def rank(keys: Array, start: int, end: int, ranked: Array) -> None:
     """Sort the keys of a `SHORT` list into `ranked`, with each one's place as its lowest bits."""
     places = lane_numbers(SHORT)
     listed = where(places < end - start, load(keys, start, SHORT), _PADDING)
-    store(ranked, 0, sorted_lanes(listed & -SHORT | places))
+    store(ranked, 0, sorted_lanes((listed & -SHORT) | places))
 
 
 @inline
@@ -84,8 +88,8 @@ def keep_ranked(keys: Array, positions: Array, start: int, ranked: Array, key: i
     store(old_keys, 0, load(keys, start, SHORT))
     store(old_positions, 0, load(positions, start, SHORT))
     kept = 0
-    while kept < SHORT and ranked[kept] <= key | SHORT - 1:
-        place = ranked[kept] & SHORT - 1
+    while kept < SHORT and ranked[kept] <= (key | (SHORT - 1)):
+        place = ranked[kept] & (SHORT - 1)
         keys[start + kept], positions[start + kept] = old_keys[place], old_positions[place]
         kept += 1
     return start + kept

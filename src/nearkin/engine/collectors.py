@@ -22,12 +22,13 @@ from nearkin.engine.metrics import (
     sure_bound,
 )
 from nearkin.engine.ordering import sort_by_insertion, sort_neighbours
-from nearkin.engine.seats import SEAT, key_of, lower, narrow, sit
+from nearkin.engine.seats import SEAT, key_of, lower, narrow, sit, value_of
 from nearkin.engine.simd.arithmetic import minimum
 from nearkin.engine.simd.lanes import bits, count_bits, counted, first_bit
 from nearkin.engine.simd.memory import carve, local, prefetch
 from nearkin.engine.simd.primitive import Lanes
 
+_QUICK_SPARE = 12
 _MEASURED = candidates.BLOCK + LANES
 
 
@@ -41,9 +42,9 @@ def _wanted(seat: Any, queries: Queries) -> int:
 class Nearest(NamedTuple):
     """Keeps each query's k nearest neighbours within its limit.
 
-    Candidates pile up unsorted. Now and then `tighten` finds a screen value with k candidates below
-    it, and lowers the bound to match. Only those left at the end are measured, unless so many are
-    too close to call that the pile has to be settled early.
+    Candidates pile up as they come. Now and then `tighten` finds a screen value with k candidates
+    below it, and lowers the bound to match. Only those left at the end are measured, unless so many
+    are too close to call that the pile has to be settled early.
     """
 
     seats: Array
@@ -89,7 +90,7 @@ class Nearest(NamedTuple):
         first_few = seat.end == seat.start and wanted <= minimum(FEW, count_bits(hits))
         if wanted == 1 or first_few:  # these alone give a bound, before any is piled up
             lower(seat, metric, points, candidates.quick_cutoff(values, hits, wanted))
-            hits, seat.due = hits & bits(values <= seat.bound), seat.start + wanted + FEW
+            hits, seat.due = hits & bits(values <= seat.bound), seat.start + wanted + _QUICK_SPARE
         seat.end = candidates.append(self.keys, self.positions, seat.end, values, hits, first)
         if seat.end >= seat.due:
             self.tighten(seat, metric, points, wanted)
@@ -116,7 +117,7 @@ class Nearest(NamedTuple):
         else:
             octave = key_of(points, 2.0) - key_of(points, 1.0)
             key = candidates.cutoff(self.keys, seat.start, seat.end, wanted, spare, octave)
-            lower(seat, metric, points, key)
+            lower(seat, metric, points, value_of(points, key))
             key = key_of(points, seat.bound)
             seat.end = candidates.keep_up_to(self.keys, self.positions, seat.start, seat.end, key)
         seat.due = seat.end + (seat.end - seat.start - wanted) // 4 + spare + 1
@@ -126,7 +127,7 @@ class Nearest(NamedTuple):
         ranked = local(np.int32, SHORT)
         candidates.rank(self.keys, seat.start, seat.end, ranked)
         if seat.end - seat.start >= wanted:
-            lower(seat, metric, points, ranked[wanted - 1] | SHORT - 1)
+            lower(seat, metric, points, value_of(points, ranked[wanted - 1] | (SHORT - 1)))
         key = key_of(points, seat.bound)
         seat.end = candidates.keep_ranked(self.keys, self.positions, seat.start, ranked, key)
 

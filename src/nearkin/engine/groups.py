@@ -89,19 +89,6 @@ def has_crowds(points: Array) -> bool:
     return bool((sizes * (sizes - 1)).sum() >= 128)
 
 
-def keep_rows(groups: Groups, kept: Array) -> tuple[Groups, Array]:
-    """Drop the rows that the mask `kept` leaves out, and renumber the groups by what is left.
-
-    Also returns each old group's new number, which for an emptied one is the count of new groups.
-    """
-    rows = np.flatnonzero(kept).astype(np.int32)
-    before = groups.of_row[rows]
-    after = group_rows(before[:, None])
-    numbers = np.full(len(groups.offsets) - 1, len(after.offsets) - 1, np.int32)
-    numbers[before] = after.of_row
-    return after._replace(members=rows[after.members]), numbers
-
-
 @inline
 def _sink(heap: Array, size: int, members: Array) -> None:
     """Restore a heap of (next, end) runs of `members`, by next row, after its top changed."""

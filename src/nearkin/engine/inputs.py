@@ -71,6 +71,11 @@ class Filter(NamedTuple):
     version: int = 0
     labels: Array = NO_INT32
 
+    def leaves(self, rows: Array) -> Array:
+        """Return whether each of `rows` is kept and not removed."""
+        left = self.kept[rows].view(bool) if len(self.kept) else np.ones(len(rows), bool)
+        return left & (self.removed_in[rows] > self.version) if len(self.removed_in) else left
+
 
 NO_FILTER = Filter()
 

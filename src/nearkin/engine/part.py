@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearkin.engine import groups as grouping
-from nearkin.engine.answers import MISSING, Answer, Counts, Neighbours
-from nearkin.engine.arrays import NO_INT64, Array
+from nearkin.engine.answers import MISSING, Answer, Neighbours
+from nearkin.engine.arrays import Array
 from nearkin.engine.compile import kernel
+from nearkin.engine.grouped import Grouped
 from nearkin.engine.groups import Groups
 from nearkin.engine.inputs import NO_FILTER, Filter, Queries
 from nearkin.engine.kdtree.tree import Tree
@@ -22,16 +23,6 @@ class Settings(NamedTuple):
     metric: Metric
     algorithm: str
     threads: int | None
-
-
-class _Living(NamedTuple):
-    """The groups that are left in one version of a part."""
-
-    version: int
-    stored: Array  # the searcher's numbers for the groups
-    groups: Groups
-    rows: Array  # their numbers now
-    kept: Filter  # skips those that are empty
 
 
 def typical_size(source: Array) -> float:
@@ -56,9 +47,8 @@ class Part:
     """Points numbered from 0. Runs of identical ones are stored once, and searched as one."""
 
     def __init__(self, source: Array, settings: Settings, groups: Groups | None = None) -> None:
-        self.size, self._groups = len(source), groups
+        self.size, self._grouped = len(source), None if groups is None else Grouped(groups)
         self._positions: tuple[Array, Array] | None = None
-        self._living: _Living | None = None
         dtype = working_precision(source, settings.metric)
         if groups is None:
             with_tree = starts_with_tree(
@@ -68,24 +58,25 @@ class Part:
                 self.planner = Planner(source, dtype, *settings)
                 if not isinstance(self.planner.searcher, Tree) or not self.planner.searcher.crowded:
                     return
-            groups = self._groups = grouping.group_rows(source)
+            groups = grouping.group_rows(source)
+            self._grouped = Grouped(groups)
         self.planner = Planner(source[groups.first], dtype, *settings)
 
     @property
     def grouped(self) -> bool:
         """Whether duplicates are held as groups."""
-        return self._groups is not None
+        return self._grouped is not None
 
     @property
     def nbytes(self) -> int:
         """The memory held."""
-        extras = [*(self._groups or ()), *(self._positions or ())[1:]]
+        extras = [*(self._grouped.groups if self._grouped else ()), *(self._positions or ())[1:]]
         return self.planner.searcher.nbytes + sum(array.nbytes for array in extras)
 
     def coordinates(self, rows: Array) -> Array:
         """Return the points in `rows`."""
         searcher, known = self.planner.searcher, self._positions
-        stored = rows if self._groups is None else self._groups.of_row[rows]
+        stored = rows if self._grouped is None else self._grouped.groups.of_row[rows]
         if isinstance(searcher, Scan):
             return searcher.coordinates(stored)
         if known is None or known[0] is not searcher.points.rows:
@@ -99,27 +90,25 @@ class Part:
         metric, _, threads = settings
         if len(wanted.kept) and self._cheaper_alone(metric, queries, wanted, answer):
             self._search_alone(settings, queries, wanted, answer)
-        elif self._groups is None:
-            searcher = self.planner.choose(metric, queries, answer, threads)
+            return
+        searcher, grouped = self.planner.choose(metric, queries, answer, threads), self._grouped
+        if grouped is None:
             searcher.search(metric, queries, wanted, answer, threads)
-        elif len(wanted.labels):
-            self._search_by_label(self._groups, settings, queries, wanted, answer)
+        elif len(wanted.labels) and grouped.crowds(searcher).mix(wanted.labels):
+            # Split the groups by label, so that each is skipped or found whole.
+            groups = grouping.group_rows(np.column_stack([grouped.groups.of_row, wanted.labels]))
+            split = Part(self.coordinates(np.arange(self.size)), settings, groups)
+            split.search(settings, queries, wanted, answer)
         else:
-            self._search_groups(self._groups, settings, queries, wanted, answer)
-
-    def _admitted(self, wanted: Filter) -> Array:
-        admitted = wanted.kept.view(bool) if len(wanted.kept) else np.ones(self.size, bool)
-        return (
-            admitted & (wanted.removed_in > wanted.version) if len(wanted.removed_in) else admitted
-        )
+            grouped.search(searcher, metric, queries, wanted, answer, threads)
 
     def _cheaper_alone(
         self, metric: Metric, queries: Queries, wanted: Filter, answer: Answer
     ) -> bool:
         """Whether indexing the kept rows costs less than skipping the others."""
         planner, searcher = self.planner, self.planner.searcher
-        kept, count, k = int(np.count_nonzero(wanted.kept)), len(queries.values), answer.k
-        if kept == 0 or self._groups is not None:
+        kept, count, k = int(np.count_nonzero(wanted.kept)), len(queries.values), answer.usual_k
+        if kept == 0:
             return True
         if isinstance(searcher, Scan):
             copying = 3e5 + 8 * kept * planner.dimensions
@@ -129,7 +118,9 @@ class Part:
             return True
         if count * self.size * 4 < building or count < 64:
             return False
-        # The kept rows may all lie far away, which only a trial shows.
+        # The kept rows may all lie far away, which only a trial shows. Groups allow no quick one.
+        if self.grouped:
+            return True
         steps = [
             count_steps(searcher, metric, queries, each, answer) for each in (wanted, NO_FILTER)
         ]
@@ -138,7 +129,8 @@ class Part:
     def _search_alone(
         self, settings: Settings, queries: Queries, wanted: Filter, answer: Any
     ) -> None:
-        rows = np.flatnonzero(self._admitted(wanted))
+        rows = np.flatnonzero(wanted.kept.view(bool))
+        rows = rows[wanted.leaves(rows)] if len(wanted.removed_in) else rows
         if not len(rows):
             answer.distances[:], answer.rows[:] = np.inf, MISSING
         else:
@@ -146,46 +138,6 @@ class Part:
             alone = Part(self.coordinates(rows), settings)
             alone.search(settings, localise(queries, rows), Filter(labels=labels), answer)
             rename(answer, rows)
-
-    def _search_by_label(
-        self, groups: Groups, settings: Settings, queries: Queries, wanted: Filter, answer: Answer
-    ) -> None:
-        """Search groups that are split by label, so that each is skipped or found whole."""
-        groups = grouping.group_rows(np.column_stack([groups.of_row, wanted.labels]))
-        split = Part(self.coordinates(np.arange(self.size)), settings, groups)
-        split._search_groups(groups, settings, queries, wanted, answer)
-
-    def _regrouped(self, groups: Groups, stored: Array, wanted: Filter) -> _Living:
-        living = self._living
-        if living is None or living.version != wanted.version or living.stored is not stored:
-            groups, numbers = grouping.keep_rows(groups, self._admitted(wanted))
-            kept = np.ones(len(groups.offsets), np.uint8)
-            kept[-1] = 0
-            living = _Living(wanted.version, stored, groups, numbers[stored], Filter(kept))
-            self._living = living
-        return living
-
-    def _search_groups(
-        self, groups: Groups, settings: Settings, queries: Queries, wanted: Filter, answer: Answer
-    ) -> None:
-        metric, _, threads = settings
-        searcher = self.planner.choose(metric, queries, answer, threads)
-        rows, kept = None, NO_FILTER
-        if len(wanted.removed_in):
-            _, _, groups, rows, kept = self._regrouped(groups, searcher.points.rows, wanted)
-        if len(wanted.labels):
-            kept = kept._replace(labels=np.append(wanted.labels[groups.first], np.int32(0)))
-        if isinstance(answer, Counts):
-            sized = answer._replace(offsets=groups.offsets)
-            searcher.search(metric, queries, kept, sized, threads, rows)
-            return
-        count, most, spare = len(queries.values), searcher.size, int(len(queries.own) > 0)
-        k, offsets = min(answer.k + spare, most), answer.offsets
-        if len(offsets):
-            offsets = np.append(0, np.minimum(np.diff(offsets) + spare, most).cumsum())
-        found = Neighbours.empty(count, k, offsets)
-        searcher.search(metric, queries._replace(own=NO_INT64), kept, found, threads, rows)
-        grouping.expand(groups, found, queries.own, answer, count, threads)
 
 
 def localise(queries: Queries, rows: Array) -> Queries:

@@ -117,9 +117,11 @@ class Planner:
     ) -> None:
         if self._asked < 16 * _PROBES or self._asked * self.size < _WORTH_CHANGING / 8:
             return
-        scan_cost = self.scan_cost(answer.k)
+        scan_cost = self.scan_cost(answer.usual_k)
         asked, self._asked, self._next_review = self._asked, 0, 0
-        tree_cost = self._tree_cost(count_steps(tree, metric, queries, NO_FILTER, answer), answer.k)
+        tree_cost = self._tree_cost(
+            count_steps(tree, metric, queries, NO_FILTER, answer), answer.usual_k
+        )
         if asked * (tree_cost - 1.1 * scan_cost) > _WORTH_CHANGING + self.build_cost(self.size):
             positions = np.argsort(tree.points.rows)
             self.searcher = Scan(tree.coordinates(positions), self._dtype, threads, metric.is_mild)
@@ -129,7 +131,7 @@ class Planner:
     def _review_scan(
         self, scan: Scan, metric: Metric, queries: Queries, answer: Answer, threads: int | None
     ) -> None:
-        scan_cost, build = self.scan_cost(answer.k), self.build_cost(self.size)
+        scan_cost, build = self.scan_cost(answer.usual_k), self.build_cost(self.size)
         # Coding the points is a cost of the scan too, of about ten cycles a value for few queries.
         allowed = (
             scan_cost
@@ -150,12 +152,12 @@ class Planner:
             steps = count_steps(small, metric, queries, NO_FILTER, answer, 8)
             per_leaf = 170 / self._dtype.itemsize
             tree_cost = self._tree_cost(
-                steps * (1 + 5 * min(1, steps * per_leaf / small.size) ** 0.5), answer.k
+                steps * (1 + 5 * min(1, steps * per_leaf / small.size) ** 0.5), answer.usual_k
             )
         if tree_cost < 1.3 * allowed:
             tree = Tree(source, self._dtype, metric.scales, threads)
             tree_cost = self._tree_cost(
-                count_steps(tree, metric, queries, NO_FILTER, answer), answer.k
+                count_steps(tree, metric, queries, NO_FILTER, answer), answer.usual_k
             )
             if tree_cost < scan_cost:
                 self.searcher, self._reason = tree, _compared(tree_cost, scan_cost, "a scan")
@@ -173,7 +175,7 @@ def count_steps(
 ) -> float:
     """Walk a few queries, and return their mean steps, with the root. `thinned` divides k."""
     few = queries.select(slice(None, None, len(queries.values) // _PROBES + 1))
-    count, k = len(few.values), min(-(-answer.k // thinned), tree.size)
+    count, k = len(few.values), min(-(-answer.usual_k // thinned), tree.size)
     trial: Answer = Neighbours.empty(count, k)
     if isinstance(answer, Counts):
         trial = Counts(np.empty(count, np.int64))

@@ -59,12 +59,19 @@ def key_of(points: Points, value: float) -> int:
 
 
 @inline
-def lower(seat: Any, metric: Metric, points: Points, key: int) -> None:
-    """Bound the search, given that enough of the points offered have keys up to `key`."""
-    before, enough = seat.bound, above_ordinal(key, _screen_zero(points))
+def value_of(points: Points, key: int) -> float:
+    """The highest screen value that has this key."""
+    return float(above_ordinal(key, _screen_zero(points)))
+
+
+@inline
+def lower(seat: Any, metric: Metric, points: Points, enough: float) -> None:
+    """Bound the search, given that k of the points offered have screen values up to `enough`."""
+    before = seat.bound
     seat.enough = minimum(seat.enough, enough)
     narrow(seat, metric, points, longest_length(metric, points, seat.enough, seat.error))
     # Any higher bound is right too, and with this one the search need not wait for a square root.
-    generous = enough * (1 + 2.0**-11)
+    twice = points.slack * points.slack
+    generous = enough * (twice * twice * twice + 1e-10)
     if likely(seat.bound <= generous):
         seat.bound = minimum(before, generous)

@@ -90,7 +90,7 @@ class Tree:
             step(0, 1)
             return steps
         # A span is long enough to be worth a thread, and short enough to end with the others.
-        span = 40_000 // ((answer.k + 8) * min(width, 16) ** 2) + 1
+        span = 40_000 // ((answer.usual_k + 8) * min(width, 16) ** 2) + 1
         if count > span:
             span = min(max(count // (16 * usable_threads(threads)), span), 12 * span)
         run_spans(step, count, span, threads)

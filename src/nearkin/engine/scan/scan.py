@@ -1,5 +1,6 @@
 """Runs the scan: blocks of queries on threads."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,16 @@ _Block = tuple[int, int, int, tuple[Any, ...]]
 
 _scan_tiles = Shortcut(scan_tiles)
 _MOST_BYTE_AXES = 32768
+_MOST_SLOTS = 1 << 18
+"""About the most neighbours that a block of queries has room for."""
+
+
+def _fitting(answer: Answer, first: int, last: int) -> list[tuple[int, int]]:
+    """Halve a block until it fits, as each of its queries gets the room that the neediest does."""
+    if last - first == 1 or (last - first) * answer.sized_for(first, last).k <= 4 * _MOST_SLOTS:
+        return [(first, last)]
+    middle = (first + last) // 2
+    return _fitting(answer, first, middle) + _fitting(answer, middle, last)
 
 
 class Scan:
@@ -98,24 +109,22 @@ class Scan:
                     coded = encode_queries(
                         screening.coder, screening.error, shifted, in_panels=in_panels
                     )
-                state = (
+                room, out = (
                     self._room_for(values, metric, rows is None),
-                    coded,
-                    answer,
-                    scratch_for(answer, len(values)),
+                    answer.sized_for(first, last),
                 )
+                state = room, coded, out, scratch_for(out, len(values))
             stop = min(start + round_up(budget // (last - first) + 1, TILE), self.size)
             arguments = points, codes, metric, wanted, queries, first, *state, start, stop
             survivors.append(_scan_tiles((variant, type(state[0])), *arguments))
             return (first, last, stop, state) if stop < self.size else None
 
-        most = min(512, (1 << 18) // answer.k, (1 << 20) // self.dimensions) + 1
+        most = min(512, _MOST_SLOTS // answer.usual_k, (1 << 20) // self.dimensions) + 1
         shares = usable_threads(threads) if count * self.size * (self.dimensions + 8) > 1e7 else 1
         size = -(-count // round_up(-(-count // most), shares))
         size = round_up(size, lanes) if size > lanes else size
-        run_each(
-            step, [(at, min(at + size, count), 0, ()) for at in range(0, count, size)], threads
-        )
+        spans = (_fitting(answer, at, min(at + size, count)) for at in range(0, count, size))
+        run_each(step, [(first, last, 0, ()) for first, last in chain(*spans)], threads)
         return sum(survivors)
 
     def _room_for(self, block: Array, metric: Metric, in_order: bool) -> FloatQueries | ByteQueries:

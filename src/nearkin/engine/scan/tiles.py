@@ -26,6 +26,7 @@ from nearkin.engine.simd.octets import PANEL_BYTES, ROW_BYTES
 from nearkin.engine.simd.primitive import Lanes
 
 TILE = 64
+_AHEAD = 2048  # bytes: left to itself, the processor fetches short rows too late
 
 
 @inline
@@ -35,8 +36,10 @@ def _byte_value(
     """The exact screen value of a row of bytes. Queries are padded with zeros to a whole vector."""
     totals, query, last = screen.byte_start(), seat * queries.shape[1], (width - 1) & -ROW_BYTES
     for axis in range(0, last, ROW_BYTES):
+        prefetch(points, at + axis + _AHEAD)
         stored = load(points, at + axis, ROW_BYTES)
         totals = screen.byte_step(totals, stored, load(queries, query + axis, ROW_BYTES))
+    prefetch(points, at + last + _AHEAD)
     inside = convert(lane_numbers(ROW_BYTES), np.int8) < width - last
     tail = where(inside, load(points, at + last, ROW_BYTES), 0)
     totals = screen.byte_step(totals, tail, load(queries, query + last, ROW_BYTES))

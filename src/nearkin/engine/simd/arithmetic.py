@@ -178,7 +178,7 @@ def ordinal(out: Emitter, value: Value) -> Code:
 
 @primitive(lambda key, like: types.float64)
 def above_ordinal(out: Emitter, key: Value, like: Value) -> Code:
-    """The highest float with the ordinal `key`, among those of `like`'s element type."""
+    """The highest float with the ordinal `key`, among those of `like`'s type; never NaN."""
     builder, kind = out.builder, lane_type(like.kind)
     whole = out.cast(key, types.Integer.from_bitwidth(kind.bitwidth))
     if kind.bitwidth == 64:
