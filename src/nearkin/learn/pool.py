@@ -120,6 +120,8 @@ class Pool:
         # One entry more than is needed shows whether a tie runs on; if so, look further.
         spare = self.shared + (left_out is not None)
         waiting, width = np.arange(count), int(k) + spare
+        if self.shared:  # an entry is a group, which may hold many of the k rows
+            width = min(width, 2 * int(k) * len(self.searcher) // len(self) + 64)
         if self.shared and count > 16 * TRIAL_QUERIES and 2 * k * TRIAL_QUERIES < BATCH_ENTRIES:
             # A trial shows how far ties run here, so that few queries need a second search.
             wide = min(2 * width + 8, len(self.searcher))
