@@ -131,6 +131,14 @@ def test_duplicates_are_one_entry():
     assert sum(len(found.indices) for _, found in pool.neighbours(None, 5)) == 10_000
 
 
+@pytest.mark.parametrize("query", [0.0, 399.0])
+def test_shared_ties_reach_the_kth_row_however_the_groups_are_sized(query):
+    values = np.repeat(np.arange(400.0), np.where(np.arange(400) < 100, 200, 1))
+    nearest = values[np.argsort(abs(values - query))[:250]]
+    predicted = Regressor(Pool(values[:, None]), values).predict([[query]], 250)
+    assert_allclose(predicted, nearest.mean())
+
+
 def test_a_weight_function_sees_k_distances_and_shells_share_its_weights():
     regressor = Regressor(Pool([[1.5], [-1.5], [2.5], [-2.5]]), [0.0, 8.0, 16.0, 32.0])
     by_rank = regressor.predict([[0.0]], 3, lambda table: np.array([[4.0, 2.0, 2.0]]))
