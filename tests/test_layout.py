@@ -36,7 +36,7 @@ PARTS = {
 }
 # The libraries that each may import, besides NumPy and Python's own.
 LIBRARIES = {
-    "engine": {"llvmlite", "numba"},
+    "engine": {"llvmlite", "numba", "threadpoolctl"},
     "neighbors": {"scipy", "sklearn"},
     "spatial": {"scipy"},
     "distributed": {"dask", "distributed"},

@@ -6,16 +6,18 @@ under concurrent use or kill forked children, depending on its threading layer.
 
 import functools
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
 _MOST_THREADS = 1024
 _pool: ThreadPoolExecutor
+_limiting = threading.Lock()
 
 
 def _renew_pool() -> None:
@@ -38,6 +40,27 @@ def _numba_config() -> Any:
 def usable_threads(threads: int | None = None) -> int:
     """Return `threads`, or for None every usable core, as NUMBA_NUM_THREADS gives it."""
     return int(_numba_config().NUMBA_NUM_THREADS) if threads is None else threads
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep NumPy's matrix products on the calling thread.
+
+    Its own threads spin for a tenth of a second after one, on the cores that the search needs. The
+    setting is the whole process's, so only one caller at a time changes and restores it.
+    """
+    with ExitStack() as stack:
+        if _limiting.acquire(blocking=False):
+            stack.callback(_limiting.release)
+            stack.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        yield
 
 
 def run_each(

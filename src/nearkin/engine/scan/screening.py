@@ -13,6 +13,7 @@ from nearkin.engine.scan import coders
 from nearkin.engine.scan.codes import Coder, Codes, encode_points
 from nearkin.engine.scan.rows import Rows
 from nearkin.engine.simd.octets import HAS_DOT_PRODUCT
+from nearkin.engine.threads import serial_blas
 
 if TYPE_CHECKING:
     from nearkin.engine.scan.scan import Scan
@@ -106,4 +107,6 @@ def _best_coder(scan: "Scan", metric: Metric, threads: int | None) -> Coder | No
             sample[0].nbytes
         )
 
-    return min([full, *coders.reducing_coders(grid, sample)], key=cost)
+    with serial_blas():
+        shorter = list(coders.reducing_coders(grid, sample))
+    return min([full, *shorter], key=cost)
