@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from nearkin.engine.compile import kernel
+from nearkin.engine.simd.arithmetic import folded
 from nearkin.engine.simd.memory import load, store
-from nearkin.engine.simd.sorting import folded, sorted_lanes
+from nearkin.engine.simd.sorting import sorted_lanes
 
 
 @kernel

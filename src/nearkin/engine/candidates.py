@@ -12,6 +12,7 @@ from nearkin.engine.arrays import Array
 from nearkin.engine.compile import inline
 from nearkin.engine.simd.arithmetic import (
     above_ordinal,
+    folded,
     lane_max,
     lane_min,
     maximum,
@@ -31,7 +32,7 @@ from nearkin.engine.simd.lanes import (
 )
 from nearkin.engine.simd.memory import load, local, store
 from nearkin.engine.simd.primitive import Lanes
-from nearkin.engine.simd.sorting import folded, sorted_lanes
+from nearkin.engine.simd.sorting import sorted_lanes
 
 BLOCK = 64
 """The most candidates added at once."""

@@ -16,11 +16,7 @@ from nearkin.engine.candidates import FEW, SHORT
 from nearkin.engine.compile import inline, inline_methods, method_of
 from nearkin.engine.distance import LANES, measure
 from nearkin.engine.inputs import Points, Queries
-from nearkin.engine.metrics import (
-    Metric,
-    length_of,
-    sure_bound,
-)
+from nearkin.engine.metrics import Metric, length_of, sure_bound
 from nearkin.engine.ordering import sort_by_insertion, sort_neighbours
 from nearkin.engine.seats import SEAT, key_of, lower, narrow, sit, value_of
 from nearkin.engine.simd.arithmetic import minimum
@@ -28,7 +24,7 @@ from nearkin.engine.simd.lanes import bits, count_bits, counted, first_bit
 from nearkin.engine.simd.memory import carve, local, prefetch
 from nearkin.engine.simd.primitive import Lanes
 
-_QUICK_SPARE = 12
+_QUICK_SPARE = 12  # candidates let in after a quick cutoff, before the bound is tightened
 _MEASURED = candidates.BLOCK + LANES
 
 

@@ -71,7 +71,7 @@ def lower(seat: Any, metric: Metric, points: Points, enough: float) -> None:
     seat.enough = minimum(seat.enough, enough)
     narrow(seat, metric, points, longest_length(metric, points, seat.enough, seat.error))
     # Any higher bound is right too, and with this one the search need not wait for a square root.
-    twice = points.slack * points.slack
-    generous = enough * (twice * twice * twice + 1e-10)
+    squared = points.slack * points.slack
+    generous = enough * (squared * squared * squared + 1e-10)
     if likely(seat.bound <= generous):
         seat.bound = minimum(before, generous)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin.engine.kdtree.pairs import PAIR
+from nearkin.engine.kdtree.pairs import PAIR, copy_words
 from nearkin.spatial.arguments import Array
 from nearkin.spatial.pairs import Join
 
@@ -44,7 +44,7 @@ def matrix(join: Join, output_type: str) -> Any:
     """Return the distances as a sparse matrix with a row for each query."""
     _check(output_type, ("dok_matrix", "coo_matrix", "dict", "ndarray"))
     hashed = output_type in ("dok_matrix", "dict")
-    words = join.collect(lambda pile: pile.view(np.int64).copy(), 250 if hashed else 64)
+    words = join.collect(copy_words, 250 if hashed else 64)
     found = words.view(PAIR)
     if output_type == "ndarray":
         return found

@@ -32,6 +32,11 @@ _WAITING = 256
 _ROOM = _WAITING + BLOCK + 8 + LANES
 
 
+def copy_words(pile: Array) -> Array:
+    """Copy pairs as int64, to be viewed as `PAIR` again. NumPy copies records far more slowly."""
+    return pile.view(np.int64).copy()
+
+
 class Pile(NamedTuple):
     """Room for the pairs that one stretch of a walk finds."""
 

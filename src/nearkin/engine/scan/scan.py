@@ -109,10 +109,8 @@ class Scan:
                     coded = encode_queries(
                         screening.coder, screening.error, shifted, in_panels=in_panels
                     )
-                room, out = (
-                    self._room_for(values, metric, rows is None),
-                    answer.sized_for(first, last),
-                )
+                room = self._room_for(values, metric, rows is None)
+                out = answer.sized_for(first, last)
                 state = room, coded, out, scratch_for(out, len(values))
             stop = min(start + round_up(budget // (last - first) + 1, TILE), self.size)
             arguments = points, codes, metric, wanted, queries, first, *state, start, stop

@@ -126,14 +126,25 @@ def multiply_add(out: Emitter, a: Value, b: Value, c: Value) -> Code:
     return out.call_generic("fmuladd", *_together(out, a, b, c))
 
 
+def _fold(out: Emitter, operation: Callable[..., Code], vector: Value, fewest: int) -> Code:
+    """Combine the two halves of a vector until `fewest` lanes are left."""
+    code, lanes = vector.code, vector.kind.lanes
+    while (lanes := lanes // 2) >= fewest:
+        halves = out.shuffle(code, range(lanes)), out.shuffle(code, range(lanes, 2 * lanes))
+        code = operation(out, vector.kind, *halves)
+    return code
+
+
+@primitive(lambda vector, lanes: Vector(vector.dtype, min(vector.lanes, lanes.literal_value)))
+def folded(out: Emitter, vector: Value, lanes: Value) -> Code:
+    """Shorten a vector to at most `lanes`, keeping the lower of lanes that meet."""
+    return _fold(out, _lower, vector, out.result.lanes)
+
+
 def _across(operation: Callable[..., Code]) -> Callable[..., Any]:
     @primitive(lane_type)
     def fold(out: Emitter, vector: Value) -> Code:
-        code, lanes = vector.code, vector.kind.lanes
-        while lanes := lanes // 2:
-            halves = out.shuffle(code, range(lanes)), out.shuffle(code, range(lanes, 2 * lanes))
-            code = operation(out, vector.kind, *halves)
-        return out.builder.extract_element(code, I32(0))
+        return out.builder.extract_element(_fold(out, operation, vector, 1), I32(0))
 
     return fold
 

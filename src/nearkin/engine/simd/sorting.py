@@ -1,16 +1,6 @@
 """Sorting the lanes of a vector, with no branch."""
 
-from nearkin.engine.simd.primitive import Code, Emitter, Value, Vector, primitive
-
-
-@primitive(lambda vector, lanes: Vector(vector.dtype, min(vector.lanes, lanes.literal_value)))
-def folded(out: Emitter, vector: Value, lanes: Value) -> Code:
-    """Shorten a vector of integers to at most `lanes`, keeping the lower of lanes that meet."""
-    code = vector.code
-    while (half := code.type.count // 2) >= out.result.lanes:
-        halves = out.shuffle(code, range(half)), out.shuffle(code, range(half, 2 * half))
-        code = out.call_generic("smin", *halves)
-    return code
+from nearkin.engine.simd.primitive import Code, Emitter, Value, primitive
 
 
 @primitive(lambda vector: vector)

@@ -11,7 +11,7 @@ from sklearn.metrics import DistanceMetric
 from sklearn.utils import assert_all_finite
 
 from nearkin.engine.compile import kernel
-from nearkin.engine.kdtree.pairs import PAIR
+from nearkin.engine.kdtree.pairs import PAIR, copy_words
 from nearkin.engine.merge import merge_nearest
 from nearkin.index import Index
 from nearkin.learn.arrays import Floats, Integers, offsets_of, owners_of
@@ -82,7 +82,7 @@ class IndexedSearch(Search):
     def within(self, queries: Any, radii: Floats, by_row: bool = False) -> Runs:
         index = self._index()
         if len(queries) * len(self) <= FEW_PAIRS:  # sure to fit, so there is no need to count first
-            piles = self._call(index._pairs, queries, radii, False, _copy_words)
+            piles = self._call(index._pairs, queries, radii, False, copy_words)
             if piles is not None:
                 runs = Runs.from_pairs(np.concatenate(piles).view(PAIR), len(queries), len(self))
                 return runs if by_row else runs.sort(by_row, self.threads)
@@ -105,10 +105,6 @@ class IndexedSearch(Search):
             # The engine looks for NaN as it reads. Callers expect scikit-learn's words for it.
             assert_all_finite(points, input_name="X")
             raise
-
-
-def _copy_words(pile: NDArray[np.void]) -> Integers:
-    return pile.view(np.int64).copy()  # NumPy copies records far more slowly
 
 
 class MahalanobisSearch(IndexedSearch):
